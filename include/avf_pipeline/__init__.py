@@ -1,0 +1,1 @@
+"""The daily pipeline around the detector: stages, store, report and command line."""

@@ -1,0 +1,3 @@
+from avf_pipeline.cli import main
+
+main(prog_name="avf")

@@ -1,0 +1,44 @@
+"""The `avf` command. Each subcommand is the `command` of the module of its name."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from avf.errors import AvfError
+
+COMMANDS = (
+    "scan",
+    "init",
+    "run",
+    "show",
+    "up",
+    "suite",
+    "stream",
+    "generate",
+    "bundle",
+    "doctor",
+    "clean",
+)
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs, and shows a user's fault without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AvfError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="avf-pipeline")
+def main() -> None:
+    """Find the odd rows in daily data."""

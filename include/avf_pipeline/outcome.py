@@ -1,0 +1,71 @@
+"""What is published for a day or a scan: the content of summary.json."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from avf.results import Analysis, Metrics
+
+FORMAT_VERSION = 1
+
+Status = Literal["ok", "review", "no_data", "invalid", "failed"]
+
+
+class RowCounts(BaseModel):
+    received: int = 0
+    scored: int = 0
+    rejected: int = 0
+
+
+class InputFile(BaseModel):
+    name: str
+    first_row: int
+    """The `avf_row` of its first row."""
+    rows: int
+
+
+class RejectedRow(BaseModel):
+    file: str
+    line: int
+    cause: str
+
+
+class CheckResult(BaseModel):
+    """One Great Expectations check."""
+
+    description: str
+    severity: Literal["blocking", "warning"]
+    passed: bool
+    observed: str = ""
+    column: str | None = None
+    failing_rows: int | None = None
+    samples: list[dict[str, str | None]] = []
+
+
+class Outcome(BaseModel):
+    format_version: int = FORMAT_VERSION
+    dataset: str
+    date: str | None = None
+    """None for a scan."""
+    status: Status
+    headline: str
+    """One plain sentence. Where nothing was scored, it gives the cause."""
+    method: str
+    rows: RowCounts = RowCounts()
+    metrics: Metrics | None = None
+    change_from_previous_day: dict[str, float] | None = None
+    files: dict[str, str] = {}
+    """Absolute paths or URIs: report, outliers, findings, scores, rejected, model, summary."""
+    notices: list[str] = []
+    """From reading the input; `analysis.notices` has the detector's."""
+    inputs: list[InputFile] = []
+    rejected: list[RejectedRow] = []
+    """The first 20."""
+    checks: list[CheckResult] = []
+    failed_stage: str | None = None
+    settings: dict[str, Any] = {}
+    """The settings really used, with no secret."""
+    run_url: str | None = None
+    created: str
+    analysis: Analysis | None = None
+    """Present when the status is ok or review."""

@@ -1,0 +1,1 @@
+"""Attribute Value Frequency outlier detection on Arrow data."""

@@ -1,0 +1,49 @@
+"""What the user asks of the detector."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from avf.errors import SettingError
+
+MAX_TOP = 1_000_000
+MAX_BINS = 250
+RESERVED_PREFIX = "avf_"
+"""Columns that the product adds start with this. They are never scored."""
+ROW = "avf_row"
+STRAY_PREFIX = "avf_stray:"
+"""`avf_stray:amount` holds the text of those cells of `amount` that could not be read."""
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str = "subspace"
+    top: int = 100
+    tail: Literal["low", "high", "both"] = "low"
+    aggregate: Literal["sum", "mean"] = "sum"
+    """For the `avf` method: the paper's sum of counts, or the mean."""
+    bins: int = 10
+    id: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    """Columns counted by exact value whatever they look like; `all` stands for every one."""
+    numeric: tuple[str, ...] = ()
+    """Columns always binned."""
+    sensitive: tuple[str, ...] = ()
+    """Columns whose values are masked in every output."""
+    label: str | None = None
+    outlier: tuple[str, ...] = ()
+    """The label's values that mark an outlier; by default 1 or true."""
+    segment_by: str | None = None
+    findings: bool = True
+    all_scores: bool = False
+
+    def __post_init__(self) -> None:
+        from avf.methods import method_named
+
+        method_named(self.method)
+        if not 1 <= self.top <= MAX_TOP:
+            raise SettingError(f"top must be from 1 to {MAX_TOP:,}, not {self.top:,}")
+        if not 2 <= self.bins <= MAX_BINS:
+            raise SettingError(f"bins must be from 2 to {MAX_BINS}, not {self.bins:,}")
+        if self.outlier and self.label is None:
+            raise SettingError("outlier names values of the label column: set label too")
