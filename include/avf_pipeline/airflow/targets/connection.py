@@ -1,0 +1,62 @@
+"""Credentials from an Airflow connection, for this process and for the job it starts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from airflow.sdk import BaseHook
+from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk.log import mask_secret
+
+from avf.errors import SettingError
+
+if TYPE_CHECKING:
+    from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
+
+def use_connection(aws_conn_id: str | None) -> None:
+    """Point `avf.storage` at the connection. With none, boto3's default chain applies."""
+    if aws_conn_id:
+        from avf.storage import s3
+
+        hook = _s3_hook(aws_conn_id)
+        s3.use_session(hook.get_session(), hook.conn_config.get_service_endpoint_url("s3"))
+
+
+def job_environment(aws_conn_id: str | None) -> dict[str, str]:
+    """The variables that give another process the connection's identity and endpoint."""
+    if not aws_conn_id:
+        return {}
+    hook = _s3_hook(aws_conn_id)
+    config = hook.conn_config
+    variables = {
+        "AWS_DEFAULT_REGION": config.region_name,
+        "AWS_ENDPOINT_URL_S3": config.get_service_endpoint_url("s3"),
+    }
+    # A connection with no identity of its own leaves the job to the default chain, which refreshes.
+    if config.aws_access_key_id or config.role_arn or config.profile_name:
+        keys = hook.get_session().get_credentials().get_frozen_credentials()
+        for secret in filter(None, (keys.secret_key, keys.token)):
+            mask_secret(secret)
+        variables |= {
+            "AWS_ACCESS_KEY_ID": keys.access_key,
+            "AWS_SECRET_ACCESS_KEY": keys.secret_key,
+            "AWS_SESSION_TOKEN": keys.token or "",
+        }
+    return {name: value for name, value in variables.items() if value is not None}
+
+
+def require_connection(aws_conn_id: str | None) -> None:
+    """The provider's hooks only warn of a missing connection, then act as another identity."""
+    try:
+        if aws_conn_id:
+            BaseHook.get_connection(aws_conn_id)
+    except AirflowNotFoundException:
+        raise SettingError(f"aws_conn_id: Airflow has no connection {aws_conn_id!r}") from None
+
+
+def _s3_hook(aws_conn_id: str) -> AwsBaseHook:
+    from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
+    require_connection(aws_conn_id)
+    return AwsBaseHook(aws_conn_id, client_type="s3")
