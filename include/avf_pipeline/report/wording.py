@@ -1,0 +1,96 @@
+"""The words and number formats that the page, the terminal and the messages share."""
+
+import datetime
+import re
+
+from avf.results import Pattern, Usual
+from avf_pipeline.outcome import Outcome
+
+STATUS_LABELS = {
+    "ok": "OK",
+    "review": "Needs review",
+    "no_data": "No data",
+    "invalid": "Invalid",
+    "failed": "Failed",
+}
+# Controls, line separators, overrides of the writing direction, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str, limit: int = 300) -> str:
+    """One line of at most `limit` characters, with whatever a screen would obey spelled out."""
+    line = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text[: limit + 1])
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    """Never rounds a few up to all, or down to none."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.99 < share < 1:
+        return ">99%"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def usually(usual: Usual) -> str:
+    return f"usually {usual.low:,}" + (f" to {usual.high:,}" if usual.high > usual.low else "")
+
+
+def long_date(date: str) -> str:
+    day = datetime.date.fromisoformat(date)
+    return f"{day:%A} {day.day} {day:%B %Y}"
+
+
+def short_date(date: str) -> str:
+    day = datetime.date.fromisoformat(date)
+    return f"{day.day} {day:%b}"
+
+
+def title(outcome: Outcome) -> str:
+    subject = " ".join(filter(None, [plain(outcome.dataset, 60), outcome.date]))
+    return f"{subject}: {STATUS_LABELS[outcome.status]}"
+
+
+def row_counts(outcome: Outcome) -> str:
+    rows = outcome.rows
+    received = f"{counted(rows.received, 'row')} received"
+    if outcome.analysis and outcome.analysis.verdict.usual_rows:
+        received += f" ({usually(outcome.analysis.verdict.usual_rows)})"
+    return f"{received}, {rows.scored:,} scored, {rows.rejected:,} rejected"
+
+
+def pattern_line(pattern: Pattern) -> str:
+    return f"{counted(pattern.rows, 'row')}: {pattern.reason}{' (new)' if pattern.new else ''}"
+
+
+def live_patterns(outcome: Outcome) -> list[Pattern]:
+    patterns = outcome.analysis.patterns if outcome.analysis else []
+    return [pattern for pattern in patterns if pattern.muted is None]
+
+
+def review_reasons(outcome: Outcome) -> list[str]:
+    """Why the day needs review, less what the headline has said."""
+    reasons = outcome.analysis.verdict.reasons if outcome.analysis else []
+    return [reason for reason in reasons if reason.lower() not in outcome.headline.lower()]
+
+
+def warnings(outcome: Outcome) -> list[str]:
+    """Failed checks, blocking ones first, and then the notices of each stage."""
+    failed = [check for check in outcome.checks if not check.passed]
+    failed.sort(key=lambda check: check.severity != "blocking")
+    lines = [
+        f"Check failed: {check.description}" + (f" ({check.observed})" if check.observed else "")
+        for check in failed
+    ]
+    notices = outcome.notices + (outcome.analysis.notices if outcome.analysis else [])
+    return list(dict.fromkeys(lines + notices))
