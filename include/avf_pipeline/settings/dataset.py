@@ -1,0 +1,148 @@
+"""What a data set file can say. docs/datasets.md describes each key."""
+
+import datetime as dt
+import re
+from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from avf import storage
+from avf.options import Options
+from avf_pipeline.history import Mute
+from avf_pipeline.notify_settings import NotifySettings
+from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.spark_settings import SparkSettings
+
+DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+def for_day(template: str, day: dt.date) -> str:
+    """Fill in `{date}`, or `{date:%Y/%m/%d}`."""
+    return DATE_FIELD.sub(lambda field: format(day, field[1] or ""), template)
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+class Baseline(_Settings):
+    days: int = Field(28, ge=0, le=731)
+    same_weekday: bool = False
+    min_days: int | None = Field(None, ge=1)
+    incidents: frozenset[dt.date] = frozenset()
+
+    def window(self, day: dt.date) -> list[dt.date]:
+        """The days that `day` may be scored against, oldest first."""
+        earlier = (day - dt.timedelta(back) for back in reversed(self._offsets))
+        return [past for past in earlier if past not in self.incidents]
+
+    @property
+    def enough_days(self) -> int:
+        return self.min_days or min(3 if self.same_weekday else 7, len(self._offsets))
+
+    @property
+    def _offsets(self) -> range:
+        step = 7 if self.same_weekday else 1
+        return range(step, self.days + 1, step)
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.days and not 0 < self.enough_days <= len(self._offsets):
+            raise ValueError(f"the window holds {len(self._offsets)} days, too few ever to be used")
+        return self
+
+
+class Recipe(_Settings):
+    """The settings that decide a result. They are all that the stages and the Spark job see."""
+
+    name: str
+    source: str = Field(min_length=1)
+    store: str
+    date_column: str | None = None
+    timezone: str = "UTC"
+    marker: str | None = None
+    read: ReadSettings = ReadSettings()
+    options: Options = Options()
+    baseline: Baseline = Baseline()
+    mutes: tuple[Mute, ...] = ()
+
+    @field_validator("name")
+    @classmethod
+    def _fits_paths_and_dag_ids(cls, name: str) -> str:
+        if not NAME.fullmatch(name) or ".." in name or name == "index.html":
+            raise ValueError(f"{name!r} must be up to 100 letters, digits, '_', '-' and '.'")
+        return name
+
+    @field_validator("source", "marker")
+    @classmethod
+    def _knows_its_fields(cls, template: str | None) -> str | None:
+        if unknown := re.search(r"\{+[^{}]*\}+", DATE_FIELD.sub("", template or "")):
+            raise ValueError(f"{unknown[0]} is unknown: write {{date}} or {{date:%Y/%m/%d}}")
+        return template
+
+    @field_validator("store")
+    @classmethod
+    def _can_be_written(cls, store: str) -> str:
+        if storage.is_http(store):
+            raise ValueError("must be a folder or an s3:// address")
+        return store
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone such as Europe/Paris") from None
+        return name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def layout(self) -> Literal["daily", "table", "undated"]:
+        """Files for each day, one table with a date column, or data that has no days."""
+        if DATE_FIELD.search(self.source):
+            return "daily"
+        return "table" if self.date_column else "undated"
+
+    @property
+    def has_history(self) -> bool:
+        return self.layout != "undated" and self.baseline.days > 0
+
+    def window(self, day: dt.date) -> list[dt.date]:
+        return self.baseline.window(day) if self.has_history else []
+
+    def without_secrets(self) -> "Recipe":
+        """A copy fit to store and show: a web address may carry a password or a signature."""
+        fields: dict[str, Any] = {name: getattr(self, name) for name in Recipe.model_fields}
+        for name in ("source", "marker"):
+            if fields[name] and storage.is_http(fields[name]):
+                dated = "?{date}" if DATE_FIELD.search(fields[name].partition("?")[2]) else ""
+                fields[name] = storage.shown(fields[name]) + dated
+        return Recipe(**fields)
+
+
+class Dataset(Recipe):
+    """A recipe, and when, where and for whom it runs."""
+
+    description: str = ""
+    suite: str | None = None
+    schedule: Literal["daily", "manual"] = "daily"
+    run_at: dt.time = dt.time()
+    wait_hours: float = Field(6, ge=0, le=48)
+    last_day: dt.date | None = None
+    retries: int = Field(2, ge=0, le=20)
+    pool: str = "default_pool"
+    worker_limit_mb: float = Field(10_000, ge=0)
+    retention_days: int | None = Field(None, ge=1)
+    aws_conn_id: str | None = None
+    spark: SparkSettings = SparkSettings()
+    notify: NotifySettings = NotifySettings()
+
+    def due(self, day: dt.date) -> dt.datetime:
+        """When the data of `day` is expected to be whole."""
+        return dt.datetime.combine(day + dt.timedelta(1), self.run_at, self.zone)

@@ -1,0 +1,150 @@
+"""The store: a folder or an S3 prefix that holds every data set's work and reports.
+
+    manifests/NAME/DAY.json          what is committed; readers follow these, never a listing
+    data/NAME/DAY/STAGE-ATTEMPT/     the files of one attempt at a stage
+    reports/NAME/DAY/EDITION/        one publication; DAY/index.html forwards to the current one
+    runs/NAME/RUN/                   a run's settings, progress and Spark job spec
+"""
+
+import datetime as dt
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from avf import storage
+from avf.engine import Threads
+from avf_pipeline.outcome import Outcome, Status
+from avf_pipeline.store.manifest import Edition, Manifest
+
+WHOLE = "whole"
+"""Stands in for the day where a source is not split into daily files."""
+Day = dt.date | str
+
+WAITING_FOR_IO = Threads(16)
+
+
+def new_attempt() -> str:
+    return f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:8]}"
+
+
+@dataclass(frozen=True)
+class PublishedDay:
+    date: dt.date
+    edition: Edition
+    revised: list[str]
+    """The days, of those it was made from, whose data has changed since."""
+
+    @property
+    def status(self) -> Status:
+        return self.edition.status
+
+    @property
+    def headline(self) -> str:
+        return self.edition.headline
+
+    @property
+    def stale(self) -> bool:
+        return bool(self.revised)
+
+    @property
+    def summary(self) -> str:
+        return storage.join(self.edition.folder, "summary.json")
+
+    @property
+    def model(self) -> str | None:
+        return self.edition.model
+
+
+@dataclass(frozen=True)
+class Store:
+    uri: str
+
+    @property
+    def reports(self) -> str:
+        """The only folder that is fit to serve."""
+        return self.at("reports")
+
+    def at(self, *names: Day) -> str:
+        return storage.join(self.uri, *map(str, names))
+
+    def page(self, name: str, day: dt.date) -> str:
+        return self.at("reports", name, day, "index.html")
+
+    def notes(self, name: str) -> str:
+        """A folder for small records that outlive runs, such as what was already sent."""
+        return self.at("notes", name)
+
+    def manifest_uri(self, name: str, day: Day) -> str:
+        return self.at("manifests", name, f"{day}.json")
+
+    def manifest(self, name: str, day: Day) -> Manifest:
+        uri = self.manifest_uri(name, day)
+        return _parse(storage.read_bytes(uri), uri)
+
+    def manifests(self, name: str) -> dict[str, Manifest]:
+        days = [day for (day,) in self._listed(self.at("manifests", name))]
+        found = WAITING_FOR_IO.map(lambda day: self.manifest(name, day), days)
+        return dict(zip(days, found, strict=True))
+
+    def commit(self, name: str, day: Day, change: Callable[[Manifest], object]) -> Manifest:
+        """Edit a manifest with no other writer in between, and return what then stands."""
+        uri = self.manifest_uri(name, day)
+
+        def edited(content: bytes | None) -> bytes | None:
+            change(manifest := _parse(content, uri))
+            changed = manifest.to_bytes()
+            return None if changed == content else changed
+
+        return _parse(storage.update(uri, edited), uri)
+
+    def datasets(self) -> list[str]:
+        return sorted({name for name, *_ in self._listed(self.at("manifests"))})
+
+    def days(self, name: str) -> list[PublishedDay]:
+        """The published days, oldest first."""
+        manifests = self.manifests(name)
+        return [
+            _published(day, manifest.published, lambda past: manifests.get(past, Manifest()))
+            for day, manifest in manifests.items()
+            if manifest.published
+        ]
+
+    def day(self, name: str, day: dt.date) -> PublishedDay | None:
+        edition = self.manifest(name, day).published
+        return edition and _published(str(day), edition, lambda past: self.manifest(name, past))
+
+    def outcome(self, name: str, day: dt.date) -> Outcome | None:
+        edition = self.manifest(name, day).published
+        return edition and read_outcome(storage.join(edition.folder, "summary.json"))
+
+    def latest_model(self, name: str) -> str | None:
+        """Of the newest day, by the data's date, that stands as ok or review."""
+        return next((day.model for day in reversed(self.days(name)) if day.model), None)
+
+    def _listed(self, folder: str) -> list[list[str]]:
+        paths = (file.uri[len(folder) + 1 :] for file in storage.list_files(folder))
+        return [path.removesuffix(".json").split("/") for path in paths if path.endswith(".json")]
+
+
+def read_committed(uri: str) -> bytes:
+    """The content of a file that a manifest vouches for."""
+    with storage.open_input(uri) as file:
+        return file.read()
+
+
+def read_outcome(uri: str) -> Outcome:
+    return Outcome.model_validate_json(read_committed(uri))
+
+
+def _parse(content: bytes | None, uri: str) -> Manifest:
+    return Manifest() if content is None else Manifest.parse(content, uri)
+
+
+def _published(day: str, edition: Edition, manifest: Callable[[str], Manifest]) -> PublishedDay:
+    revised = [
+        past
+        for past, content in edition.inputs.items()
+        if (head := manifest(past).head) and head.content != content
+    ]
+    return PublishedDay(dt.date.fromisoformat(day), edition, revised)
