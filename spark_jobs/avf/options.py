@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from avf.errors import SettingError
+from avf.methods import check_method
 
 MAX_TOP = 1_000_000
 MAX_BINS = 250
@@ -38,9 +39,7 @@ class Options:
     all_scores: bool = False
 
     def __post_init__(self) -> None:
-        from avf.methods import method_named
-
-        method_named(self.method)
+        check_method(self.method)
         if not 1 <= self.top <= MAX_TOP:
             raise SettingError(f"top must be from 1 to {MAX_TOP:,}, not {self.top:,}")
         if not 2 <= self.bins <= MAX_BINS:

@@ -1,0 +1,129 @@
+"""A run of consecutive rows, the unit of work. Each column is decoded when first asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from avf.bins import LARGEST, Bins
+from avf.codes import Coded, Levels
+from avf.options import ROW
+from avf.values import as_hours, as_numbers, plain_type, whole
+
+MAX_HELD_CELLS = 1 << 26
+"""A larger chunk holds one decoded column at a time."""
+
+Range = tuple[float, float]
+NO_RANGE: Range = (np.inf, -np.inf)
+
+
+class Chunk(ABC):
+    def __init__(self, schema: pa.Schema, start: int, count: int) -> None:
+        self.schema, self.start, self.count = schema, start, count
+        self.release()
+
+    @abstractmethod
+    def read(self, name: str) -> pa.Array:
+        """Decode a column of the schema, in its type or as a dictionary of it."""
+
+    @abstractmethod
+    def row_numbers(self) -> np.ndarray:
+        """Each row's `avf_row`, ascending."""
+
+    @abstractmethod
+    def head(self, count: int) -> pa.Table:
+        """The first rows, decoding little else."""
+
+    def stated_range(self, name: str) -> Range | None:
+        """The column's range, if that is known without decoding it."""
+        return None
+
+    def release(self) -> None:
+        """Forget all that was decoded."""
+        self._columns: dict[str, pa.Array] = {}
+        self._levels: dict[tuple[str, bool], Levels] = {}
+        self._binned: dict[tuple[str, Bins], np.ndarray] = {}
+
+    @property
+    def held_bytes(self) -> int:
+        return (
+            sum(column.get_total_buffer_size() for column in self._columns.values())
+            + sum(held.codes.nbytes + 2 * held.values.nbytes for held in self._levels.values())
+            + sum(codes.nbytes for codes in self._binned.values())
+        )
+
+    def column(self, name: str) -> pa.Array:
+        """A column that the rows lack is all missing."""
+        if name in self._columns:
+            return self._columns[name]
+        if levels := self._levels.get((name, False)):
+            return levels.values.take(levels.codes)
+        if self.schema.get_field_index(name) < 0:
+            return pa.nulls(self.count)
+        if self.count * len(self.schema) > MAX_HELD_CELLS:
+            self._columns.clear()
+        self._columns[name] = self.read(name)
+        return self._columns[name]
+
+    def numbers(self, name: str) -> np.ndarray:
+        if levels := self._levels.get((name, False)):
+            return as_numbers(levels.values).take(levels.codes)
+        return as_numbers(self.column(name))
+
+    def levels(self, name: str, hours: bool = False) -> Levels:
+        if (name, hours) not in self._levels:
+            column = self.column(name)
+            self._levels[name, hours] = Levels.of(as_hours(column) if hours else column)
+            if not hours:
+                self._columns.pop(name, None)
+        return self._levels[name, hours]
+
+    def binned(self, name: str, bins: Bins) -> Coded:
+        if levels := self._levels.get((name, False)):
+            return Coded(levels.codes, bins.encode(as_numbers(levels.values)))
+        if (name, bins) not in self._binned:
+            self._binned[name, bins] = bins.encode(self.numbers(name))
+        return Coded(self._binned[name, bins], np.arange(bins.size))
+
+    def range(self, name: str) -> Range:
+        """The lowest and highest finite number."""
+        if stated := self.stated_range(name):
+            return stated
+        numbers = self.numbers(name)
+        low, high = float(numbers.min()), float(numbers.max())
+        if low >= -LARGEST and high <= LARGEST:
+            return low, high
+        finite = numbers[np.abs(numbers) <= np.float64(LARGEST)]
+        return (float(finite.min()), float(finite.max())) if len(finite) else NO_RANGE
+
+    def values_at(self, name: str, positions: np.ndarray) -> pa.Array:
+        if levels := self._levels.get((name, False)):
+            return levels.values.take(levels.codes[positions])
+        values = self.column(name).take(positions)
+        return values.cast(plain_type(values.type))
+
+    def take(self, positions: np.ndarray, names: Sequence[str] | None = None) -> pa.Table:
+        """Those rows, with their `avf_row`."""
+        names = [name for name in (self.schema.names if names is None else names) if name != ROW]
+        columns = {name: self.values_at(name, positions) for name in names}
+        return pa.table(columns | {ROW: self.row_numbers()[positions]})
+
+
+class TableChunk(Chunk):
+    """Rows in memory. They are numbered from `start`, or by their `avf_row` column."""
+
+    def __init__(self, table: pa.Table, start: int = 0) -> None:
+        super().__init__(table.schema, start, table.num_rows)
+        self.table = table
+
+    def read(self, name: str) -> pa.Array:
+        return whole(self.table[name])
+
+    def head(self, count: int) -> pa.Table:
+        return self.table.slice(0, count)
+
+    def row_numbers(self) -> np.ndarray:
+        if ROW in self.schema.names:
+            return self.read(ROW).to_numpy()
+        return np.arange(self.start, self.start + self.count)

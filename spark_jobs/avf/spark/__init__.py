@@ -1,0 +1,1 @@
+"""AVF on Spark."""

@@ -1,0 +1,105 @@
+"""Spark as an `Engine`. Tasks read their own files with Arrow, so no row crosses the JVM."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from shutil import which
+
+from pyspark import RDD
+from pyspark.sql import SparkSession
+
+from avf.engine import Item, Result, fold_stream
+from avf.errors import AvfError, DataError, SettingError
+
+ITEMS_PER_TASK = 8
+"""Starting a task costs about as much as one item, and a lost task redoes all of its own."""
+
+
+def local_session() -> SparkSession:
+    """A quiet session on this machine's cores, listening on loopback only."""
+    if not (os.getenv("JAVA_HOME") or which("java")):
+        raise SettingError("Spark needs Java 17: install openjdk-17-jre-headless, or set JAVA_HOME")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    return (
+        SparkSession.builder.master("local[*]")
+        .appName("avf")
+        .config("spark.ui.enabled", "false")
+        .config("spark.ui.showConsoleProgress", "false")
+        .config("spark.log.level", "ERROR")
+        .config("spark.sql.shuffle.partitions", "4")
+        .getOrCreate()
+    )
+
+
+class Spark:
+    def __init__(self, session: SparkSession | None = None) -> None:
+        self.context = (session or SparkSession.builder.getOrCreate()).sparkContext
+
+    def map(
+        self, work: Callable[[Item], Result], items: Sequence[Item], title: str = ""
+    ) -> list[Result]:
+        if not items:
+            return []
+        tasks = min(len(items), 4 * self.context.defaultParallelism + len(items) // 64)
+        results = self._run(partial(_each, work), items, tasks, title).collect()
+        return [item for result in results for item in _unless_fault(result)]
+
+    def fold(
+        self,
+        work: Callable[[Item], Result],
+        merge: Callable[[list[Result]], Result],
+        items: Sequence[Item],
+        title: str = "",
+    ) -> Result:
+        cores = self.context.defaultParallelism
+        tasks = min(len(items), cores * -(-len(items) // (cores * ITEMS_PER_TASK)))
+        results = self._run(partial(_folded, work, merge), items, tasks, title)
+        return fold_partitions(results, merge)
+
+    def _run(self, task: Callable, items: Sequence[Item], tasks: int, title: str) -> RDD:
+        self.context.setJobDescription(title)
+        slices = self.context.parallelize(items, tasks)
+        return slices.mapPartitions(lambda mine: [_or_fault(task, mine)])
+
+
+def fold_partitions(results: RDD, merge: Callable[[list[Result]], Result]) -> Result:
+    """Merge one result per partition, in order and as a tree, so the driver gets only a few."""
+    fan_in = 32
+    while (count := results.getNumPartitions()) > fan_in:
+        results = (
+            results.mapPartitionsWithIndex(lambda index, one: [(index, found) for found in one])
+            .partitionBy(-(-count // fan_in), lambda index: index // fan_in)
+            .mapPartitions(lambda pairs: [_or_fault(partial(_merged, merge), pairs)])
+        )
+    return _merged(merge, enumerate(results.collect()))
+
+
+def _each(work: Callable[[Item], Result], items: Iterator[Item]) -> list[Result]:
+    return [work(item) for item in items]
+
+
+def _folded(
+    work: Callable[[Item], Result], merge: Callable[[list[Result]], Result], items: Iterator[Item]
+) -> Result:
+    return fold_stream(map(work, items), merge)
+
+
+def _merged(merge: Callable[[list[Result]], Result], numbered: Iterator) -> Result:
+    in_order = sorted(numbered, key=lambda pair: pair[0])
+    return fold_stream((_unless_fault(result) for _, result in in_order), merge)
+
+
+def _or_fault(task: Callable[[Iterator], Result], items: Iterator) -> Result | AvfError:
+    """A fault in the data or settings travels as a value: Spark would retry it, then bury it."""
+    try:
+        return task(items)
+    except (DataError, SettingError) as fault:
+        return fault
+
+
+def _unless_fault(result: Result | AvfError) -> Result:
+    if isinstance(result, AvfError):
+        raise result
+    return result

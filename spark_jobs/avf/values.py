@@ -1,0 +1,89 @@
+"""A value's identity, which does not depend on the type that its file gave it."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+NO_TEXT = pa.nulls(1, pa.string())[0]
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return plain_type(kind) in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_number(kind: pa.DataType) -> bool:
+    kind = plain_type(kind)
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def is_time(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(kind) or pa.types.is_time(kind)
+
+
+def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(array, pa.Array):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def as_text(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One spelling for each value: 200 and 200.0 are "200". Blank text and NaN are missing."""
+    array = whole(array)
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return as_text(array.dictionary).take(array.indices)
+    if is_text(kind):
+        text = pc.utf8_trim_whitespace(array.cast(pa.string()))
+        return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, NO_TEXT)
+    if pa.types.is_floating(kind):
+        return _float_text(array)
+    text = array.cast(pa.string())
+    if pa.types.is_decimal(kind) or is_time(kind):
+        return pc.replace_substring_regex(text, r"(\.\d*[1-9])0+\b|\.0+(Z|\b)", r"\1\2")
+    return text
+
+
+def as_numbers(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Integers or floats, with NaN for what is missing or no number."""
+    array = whole(array)
+    if not (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
+        text = as_text(array)
+        array = pc.if_else(pc.match_substring_regex(text, NUMBER), text, NO_TEXT).cast(pa.float64())
+    return array.to_numpy(zero_copy_only=False)
+
+
+def as_hours(array: pa.Array) -> pa.Array:
+    """The hour of each time; missing where it is no time."""
+    if is_time(array.type):
+        return pc.hour(array)
+    found = pc.extract_regex(as_text(array), r"(?:^|[ T])(?P<hour>\d\d):\d\d")
+    return found.flatten()[0].cast(pa.int64())
+
+
+def number_text(number: float) -> str:
+    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number + 0:,.6g}"
+
+
+def share_text(share: float) -> str:
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _float_text(array: pa.Array) -> pa.Array:
+    numbers = array.to_numpy(zero_copy_only=False)
+    integral = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63)
+    integers = np.where(integral, numbers, 0).astype(np.int64)
+    fractions = pa.array(numbers, mask=np.isnan(numbers)).cast(pa.string())
+    return pc.if_else(pa.array(integral), pa.array(integers).cast(pa.string()), fractions)
