@@ -13,13 +13,16 @@ from avf.errors import SettingError
 if TYPE_CHECKING:
     from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
+    from avf_pipeline.emr.jobs import JobService
+    from avf_pipeline.spark_settings import SparkSettings
+
 
 def use_connection(aws_conn_id: str | None) -> None:
     """Point `avf.storage` at the connection. With none, boto3's default chain applies."""
     if aws_conn_id:
         from avf.storage import s3
 
-        hook = _s3_hook(aws_conn_id)
+        hook = _hook(aws_conn_id, "s3")
         s3.use_session(hook.get_session(), hook.conn_config.get_service_endpoint_url("s3"))
 
 
@@ -27,7 +30,7 @@ def job_environment(aws_conn_id: str | None) -> dict[str, str]:
     """The variables that give another process the connection's identity and endpoint."""
     if not aws_conn_id:
         return {}
-    hook = _s3_hook(aws_conn_id)
+    hook = _hook(aws_conn_id, "s3")
     config = hook.conn_config
     variables = {
         "AWS_DEFAULT_REGION": config.region_name,
@@ -46,17 +49,25 @@ def job_environment(aws_conn_id: str | None) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value is not None}
 
 
-def require_connection(aws_conn_id: str | None) -> None:
-    """The provider's hooks only warn of a missing connection, then act as another identity."""
+def emr_service(spark: SparkSettings, store: str, aws_conn_id: str | None) -> JobService:
+    from botocore.config import Config
+
+    from avf_pipeline.emr.jobs import RETRIES, service_class
+
+    service = service_class(spark.target)
+    hook = _hook(aws_conn_id, service.api, region_name=spark.region or None)
+    # The connection's own client settings, such as a proxy, stay in force.
+    config = Config(**RETRIES).merge(hook.config)
+    return service(hook.get_client_type(hook.region_name, config), spark, store)
+
+
+def _hook(aws_conn_id: str | None, api: str, region_name: str | None = None) -> AwsBaseHook:
+    from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
     try:
+        # The hook would only warn of a missing connection, then act as some other identity.
         if aws_conn_id:
             BaseHook.get_connection(aws_conn_id)
     except AirflowNotFoundException:
         raise SettingError(f"aws_conn_id: Airflow has no connection {aws_conn_id!r}") from None
-
-
-def _s3_hook(aws_conn_id: str) -> AwsBaseHook:
-    from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
-
-    require_connection(aws_conn_id)
-    return AwsBaseHook(aws_conn_id, client_type="s3")
+    return AwsBaseHook(aws_conn_id, client_type=api, region_name=region_name)
