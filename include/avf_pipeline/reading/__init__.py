@@ -1,0 +1,1 @@
+"""The one place that reads input: users' files in, typed and flat Parquet out."""

@@ -1,0 +1,58 @@
+"""The source formats. To add one, write a module with a `read` function and list it here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from avf_pipeline.reading.source import Batch, Source
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    module: str
+    suffixes: tuple[str, ...]
+    signatures: tuple[bytes, ...] = ()
+    """How its files begin."""
+    is_text: bool = False
+    divisible: bool = True
+    """Whether `read` can take a byte range of a file."""
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        return import_module(f"{__name__}.{self.module}").read(source)
+
+
+FORMATS = (
+    Format("csv", "delimited", ("csv", "tsv", "tab", "psv"), is_text=True),
+    Format("jsonl", "json_lines", ("jsonl", "ndjson", "json"), (b"{", b"[{"), is_text=True),
+    Format("parquet", "parquet", ("parquet", "parq", "pq"), (b"PAR1",)),
+    Format(
+        "excel",
+        "excel",
+        ("xlsx", "xlsm", "xlsb", "xls", "ods"),
+        (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+        divisible=False,
+    ),
+)
+
+
+def format_named(name: str) -> Format:
+    for known in FORMATS:
+        if name.lower() in (known.name, *known.suffixes):
+            return known
+    raise ValueError(f"{name!r} is not one of {', '.join(known.name for known in FORMATS)}")
+
+
+def format_of(name: str, start: bytes) -> Format:
+    """A binary signature outranks the suffix, which outranks the look of text. CSV is the rest."""
+    suffixes = name.lower().rpartition("/")[2].split(".")[1:][-2:]
+    signed = [known for known in FORMATS if start.startswith(known.signatures)]
+    named = [
+        known for suffix in reversed(suffixes) for known in FORMATS if suffix in known.suffixes
+    ]
+    binary = [known for known in signed if not known.is_text and b"\0" in start]
+    return next(iter(binary + named + signed), FORMATS[0])
