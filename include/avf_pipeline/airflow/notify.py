@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from avf import storage
 from avf_pipeline.airflow.notify_ledger import Ledger
 from avf_pipeline.airflow.notify_message import Message, compose
-from avf_pipeline.airflow.plugin_links import PREFIX, report_path, ui_url
+from avf_pipeline.airflow.plugin_links import CALENDAR, report_path, ui_url
 from avf_pipeline.outcome import Outcome
+from avf_pipeline.store import Store
 
 if TYPE_CHECKING:
     from airflow.sdk import BaseNotifier
@@ -31,7 +32,7 @@ def notify(dataset: Dataset, outcomes: Sequence[Outcome], context: Any) -> None:
     for channel, notifier in CHANNELS.items():
         if not getattr(dataset.notify, channel):
             continue
-        uri = storage.join(dataset.store, dataset.name, "notified", f"{channel}.json")
+        uri = storage.join(Store(dataset.store).notes(dataset.name), f"notified-{channel}.json")
         try:
             with Ledger(uri, run.run_id, backfill).unsent(alarming) as due:
                 if due:
@@ -47,9 +48,11 @@ def notify(dataset: Dataset, outcomes: Sequence[Outcome], context: Any) -> None:
 
 def _link(outcomes: Sequence[Outcome]) -> str:
     first = outcomes[0]
-    if len(outcomes) == 1 and first.date:
+    if len(outcomes) == 1 and first.date and "report" in first.files:
         return ui_url(report_path(first.dataset, first.date))
-    return ui_url(f"{PREFIX}/")
+    if len(outcomes) == 1 and first.run_url:
+        return first.run_url
+    return ui_url(CALENDAR)
 
 
 def _slack(dataset: Dataset, message: Message) -> BaseNotifier:

@@ -11,7 +11,7 @@ from avf import storage
 from avf_pipeline.outcome import Outcome
 
 BACKFILL_GAP_SECONDS = 6 * 3600
-"""Airflow does not tell a task which backfill it is in. After this long a pause, it is a new one."""
+"""Airflow does not tell a task which backfill it is in. A pause this long starts a new one."""
 SENT = ""
 
 

@@ -59,7 +59,7 @@ def _one_day(outcome: Outcome) -> list[str]:
 
 
 def _many_days(outcomes: Sequence[Outcome]) -> list[str]:
-    faults_then_latest = sorted(reversed(outcomes), key=lambda day: day.status == "review")
+    faults_then_latest = sorted(outcomes[::-1], key=lambda day: day.status == "review")
     lines = [
         f"• {day.date}, {wording.STATUS_LABELS[day.status].lower()}: {plain(day.headline, 200)}"
         for day in faults_then_latest[:MAX_DAYS]

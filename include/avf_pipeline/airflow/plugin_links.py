@@ -7,7 +7,7 @@ from airflow.sdk import BaseOperatorLink
 from airflow.sdk.configuration import conf
 
 PREFIX = "/avf"
-RUN_TAB = "report"
+CALENDAR = f"{PREFIX}/reports/index.html"
 
 
 def ui_url(path: str) -> str:
@@ -22,7 +22,7 @@ def ui_path(path: str) -> str:
 
 
 def report_path(dataset: str, date: str) -> str:
-    return f"{PREFIX}/{quote(dataset, safe='')}/{date}/report.html"
+    return f"{PREFIX}/reports/{quote(dataset, safe='')}/{date}/index.html"
 
 
 class ReportLink(BaseOperatorLink):

@@ -1,9 +1,13 @@
 """The calendar of every data set's days."""
 
+import calendar
 import datetime
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
+from itertools import groupby
+
+from avf_pipeline.report.wording import STATUS_LABELS
 
 
 @dataclass(frozen=True)
@@ -13,12 +17,46 @@ class DayEntry:
     headline: str
     href: str
     stale: bool = False
+    """A day of its baseline was revised after it was scored."""
 
 
-def render_index(datasets: Mapping[str, Sequence[DayEntry]]) -> str:
-    links = (
-        f'<p><a href="{escape(day.href)}">{escape(name)} {day.date}: {day.status}</a>'
-        for name, days in datasets.items()
-        for day in days
+@dataclass(frozen=True)
+class _Month:
+    name: str
+    blanks: int
+    """Weekdays before the 1st, from Monday."""
+    days: list[DayEntry | None]
+
+
+@dataclass(frozen=True)
+class _Calendar:
+    name: str
+    latest: DayEntry | None
+    counts: dict[str, int]
+    months: list[_Month]
+    """Newest first."""
+
+
+def render_index(
+    datasets: Mapping[str, Sequence[DayEntry]], faults: Mapping[str, str] | None = None
+) -> str:
+    """`faults` says, by data set, why its days could not be listed."""
+    from avf_pipeline.report import templating
+
+    calendars = [_calendar(name, days) for name, days in sorted(datasets.items())]
+    calendars.sort(key=lambda one: one.latest is None or one.latest.status == "ok")
+    return templating.render(
+        "index.html", ("base", "calendar"), (), calendars=calendars, faults=faults or {}
     )
-    return '<!doctype html><meta charset="utf-8">' + "".join(links)
+
+
+def _calendar(name: str, entries: Sequence[DayEntry]) -> _Calendar:
+    days = {datetime.date.fromisoformat(str(entry.date)): entry for entry in entries}
+    months = []
+    for first, _ in groupby(sorted(days, reverse=True), lambda date: date.replace(day=1)):
+        blanks, length = calendar.monthrange(first.year, first.month)
+        cells = [days.get(first.replace(day=number)) for number in range(1, length + 1)]
+        months.append(_Month(f"{first:%B %Y}", blanks, cells))
+    counts = Counter(entry.status for entry in entries)
+    in_order = {status: counts[status] for status in STATUS_LABELS if counts[status]}
+    return _Calendar(name, days[max(days)] if days else None, in_order, months)

@@ -1,0 +1,103 @@
+"""The published files of the project's data sets, wherever each keeps its store."""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from avf import storage
+from avf_pipeline.airflow.targets import use_connection
+from avf_pipeline.report import DayEntry
+from avf_pipeline.settings import default_store, load_datasets
+from avf_pipeline.store import Store
+
+CHUNK_BYTES = 16 << 20
+ANY_FILE_DAG = "avf-any-file"
+_SAFE_NAME = re.compile(r"[\w-][\w.-]{0,199}", re.ASCII)
+_s3_in_use = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """One data set's reports."""
+
+    name: str
+    dag_id: str
+    """Whoever may read this DAG's logs may read them."""
+    store: Store
+    aws_conn_id: str | None = None
+
+    def days(self) -> list[DayEntry]:
+        with self._connected():
+            days = self.store.days(self.name)
+        return [
+            DayEntry(d.date, d.status, d.headline, below_reports(d.edition.report), d.stale)
+            for d in days
+        ]
+
+    def find(self, path: str) -> storage.FileInfo | None:
+        """None for whatever is not a file inside the data set's own folder of reports."""
+        names = [self.name, *path.split("/")]
+        if not all(map(_SAFE_NAME.fullmatch, names)):
+            return None
+        uri = storage.join(self.store.reports, *names)
+        folder = Path(self.store.reports, self.name)
+        if storage.is_local(uri) and not Path(uri).resolve().is_relative_to(folder.resolve()):
+            return None
+        with self._connected():
+            return storage.stat(uri)
+
+    def chunks(self, file: storage.FileInfo) -> Iterator[bytes]:
+        with self._connected():
+            stream = storage.open_input(file.uri)
+        with stream:
+            while stream.tell() < stream.size():
+                with self._connected():
+                    chunk = stream.read(CHUNK_BYTES)
+                yield chunk
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        if storage.is_local(self.store.uri):
+            yield
+            return
+        from avf.storage import s3
+
+        # A process has one S3 identity at a time, and each data set may have its own.
+        with _s3_in_use:
+            s3.use_session(None)
+            use_connection(self.aws_conn_id)
+            yield
+
+
+def shelf_named(name: str) -> Shelf:
+    return _configured().get(name) or _in_default_store(name)
+
+
+def configured_shelves() -> list[Shelf]:
+    return list(_configured().values())
+
+
+def other_shelves() -> list[Shelf]:
+    """Those of the default store that have no data set file: single files, and retired ones."""
+    configured, default = _configured(), _in_default_store("")
+    with default._connected():
+        names = default.store.datasets()
+    return [_in_default_store(name) for name in names if name not in configured]
+
+
+def below_reports(uri: str) -> str:
+    """NAME/DATE/EDITION/report.html, from the URI of any file of that edition."""
+    return "/".join([*uri.split("/")[-4:-1], "report.html"])
+
+
+def _configured() -> dict[str, Shelf]:
+    datasets, _broken = load_datasets()
+    return {d.name: Shelf(d.name, f"avf_{d.name}", Store(d.store), d.aws_conn_id) for d in datasets}
+
+
+def _in_default_store(name: str) -> Shelf:
+    dag_id = ANY_FILE_DAG if name.startswith("file-") else f"avf_{name}"
+    return Shelf(name, dag_id, Store(default_store()))

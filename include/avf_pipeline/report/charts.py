@@ -1,0 +1,158 @@
+"""The report's charts, as inline SVG. Leather lays them out, and charts.css colours them."""
+
+import datetime
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import leather
+from markupsafe import Markup
+
+from avf.results import DayStats, Distribution, Metrics, Usual
+from avf_pipeline.report import links
+from avf_pipeline.report.wording import counted, figure, percent, short_date
+
+WIDTH = 480
+leather.theme.margin = 0.02
+leather.theme.background_color = "none"
+leather.theme.tick_font_char_height = 8
+
+
+class Box(NamedTuple):
+    right: float
+    top: float
+    left: float
+    bottom: float
+    style: str
+    title: str
+    href: str | None = None
+
+
+class _Boxes(leather.Shape):
+    """Columns and bands on two linear scales, each with a tooltip and perhaps a link."""
+
+    def validate_series(self, series: leather.Series) -> None:
+        pass
+
+    def to_svg(self, width: float, height: float, x: Any, y: Any, series: Any, _: Any) -> Element:
+        group = Element("g")
+        for box in (datum.row for datum in series.data()):
+            left, right = (x.project(edge, 0, width) for edge in (box.left, box.right))
+            top, bottom = (y.project(edge, height, 0) for edge in (box.top, box.bottom))
+            # A box keeps a sliver of height, so that a day with few rows or none is still there.
+            top = min(top, bottom - 2)
+            place = {"x": left, "y": top, "width": right - left, "height": bottom - top}
+            parent = SubElement(group, "a", href=box.href, tabindex="-1") if box.href else group
+            rect = SubElement(parent, "rect", {key: f"{at:.1f}" for key, at in place.items()})
+            rect.set("class", box.style)
+            SubElement(rect, "title").text = box.title
+        return group
+
+
+class _Span(leather.Linear):
+    """A scale that ends where the data does, not at the next round number."""
+
+    def __init__(self, low: float, high: float) -> None:
+        self.low, self.high = low, high
+
+    def contains(self, value: float) -> bool:
+        return True
+
+    def project(self, value: float, start: float, end: float) -> float:
+        return start + (end - start) * (float(value) - self.low) / (self.high - self.low)
+
+
+def trend(
+    days: Sequence[DayStats], measure: str, usual: Usual | None, label: str, height: int = 112
+) -> Markup:
+    """One column a day, in calendar position, over the usual range. The last is the scored day."""
+    places = [datetime.date.fromisoformat(day.date).toordinal() for day in days]
+    values = [getattr(day, measure) for day in days]
+    step = min((later - earlier for earlier, later in pairwise(places)), default=1)
+    span = _Span(min(places[0], places[-1] - 13 * step) - step / 2, places[-1] + step)
+    boxes = []
+    if usual:
+        boxes.append(Box(span.high, usual.high, span.low, usual.low, "band", "The usual range"))
+    for day, place, value in zip(days, places, values, strict=True):
+        title = f"{short_date(day.date)}: {counted(value, 'row')}"
+        style, href = ("today", None) if day is days[-1] else ("usual", links.day(day.date))
+        boxes.append(Box(place + 0.38 * step, value, place - 0.38 * step, 0, style, title, href))
+
+    chart = _boxes(boxes, span)
+    every = step * (7 * math.ceil((span.high - span.low) / step / 42) if step == 1 else 3)
+    ticks = range(places[-1], math.floor(span.low), -every)
+    chart.add_x_axis(ticks, _labels(lambda at: short_date(str(datetime.date.fromordinal(at)))))
+    top = _round_up(max(box.top for box in boxes))
+    chart.set_y_scale(_Span(0, top))
+    chart.add_y_axis([0, top // 2, top], _labels(_compact))
+    return _svg(chart, height, label)
+
+
+def scores(distribution: Distribution) -> Markup:
+    """A histogram on a log scale, where the few low scores can be seen beside the many."""
+    edges, threshold = distribution.edges, distribution.threshold
+    low, high = min(edges[0], threshold), max(edges[-1], threshold)
+    margin = (high - low) / 40 or max(abs(low) / 20, 1)
+    span = _Span(low - margin, high + margin)
+    decades = math.ceil(math.log10(max(*distribution.counts, 10)))
+    boxes = [Box(threshold, decades + 0.4, span.low, 0, "zone", "Below the threshold")]
+    for (left, right), count in zip(pairwise(edges), distribution.counts, strict=True):
+        if count:
+            title = f"{figure(left)} to {figure(right)}: {counted(count, 'row')}"
+            style = "flagged" if left < threshold and (left + right) / 2 <= threshold else "usual"
+            right = max(right, left + margin / 4)
+            boxes.append(Box(right, math.log10(count) + 0.4, left, 0, f"{style} bin", title))
+
+    chart = _boxes(boxes, span)
+    round_numbers = leather.Linear(span.low, span.high).ticks()
+    ticks = [float(tick) for tick in round_numbers if span.low <= tick <= span.high]
+    chart.add_x_axis(ticks or [low], _labels(_compact))
+    chart.set_y_scale(_Span(0, decades + 0.4))
+    powers = range(0, decades + 1, 1 + decades // 6)
+    chart.add_y_axis([p + 0.4 for p in powers], _labels(lambda at: _compact(10 ** int(at))))
+    return _svg(chart, 190, f"Histogram of scores; the threshold is {figure(threshold)}")
+
+
+def precision_recall(metrics: Metrics) -> Markup:
+    chart = leather.Chart()
+    chart.add_line(sorted(metrics.precision_recall, key=lambda point: point[0]))
+    chart.set_x_scale(_Span(0, 1.03))
+    chart.set_y_scale(_Span(0, 1))
+    quarters = [0, 0.25, 0.5, 0.75, 1]
+    chart.add_x_axis(quarters, _labels(percent))
+    chart.add_y_axis(quarters, _labels(percent))
+    return _svg(chart, 190, "Precision against recall")
+
+
+def _boxes(boxes: list[Box], span: _Span) -> leather.Chart:
+    chart = leather.Chart()
+    chart.add_series(leather.Series(boxes), _Boxes())
+    chart.set_x_scale(span)
+    return chart
+
+
+def _svg(chart: leather.Chart, height: int, label: str) -> Markup:
+    svg = Element("svg", {"class": "chart", "role": "img", "aria-label": label})
+    svg.set("viewBox", f"0 0 {WIDTH} {height}")
+    svg.append(chart.to_svg_group(WIDTH, height))
+    return Markup(tostring(svg, encoding="unicode"))
+
+
+def _labels(text: Callable[[Any], str]) -> Callable[[Any, int, int], str]:
+    return lambda value, _index, _count: text(value)
+
+
+def _round_up(value: float) -> int:
+    """The next round number whose half is round too."""
+    power = 10 ** int(math.log10(max(value, 1)))
+    tops = (power * tenths // 10 for tenths in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
+    return next(top for top in tops if top >= max(value, 2) and top % 2 == 0)
+
+
+def _compact(value: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:.4g}{suffix}"
+    return f"{value:.4g}"

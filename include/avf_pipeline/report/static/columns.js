@@ -1,0 +1,37 @@
+/* Each column against the baseline, most shifted first, and how each was treated. */
+
+const FIRST_COLUMNS = 6;
+const MORE_COLUMNS = 24;
+const scoredColumns = columns.filter((column) => column.role !== "skipped");
+const timesCited = (column) => rows.filter((row) => row.drivers.has(column)).length;
+const weights = new Map(scoredColumns.map((column) => [column, hasBaseline ? column.shift : timesCited(column)]));
+scoredColumns.sort((one, other) => weights.get(other) - weights.get(one));
+
+function columnCard(column) {
+  const meaning = "The share of rows that would have to change to match the baseline";
+  const shift = hasBaseline && element("small", { title: meaning }, `${percent(column.shift)} shifted`);
+  return element("div", {},
+    element("h3", {}, column.name, shift),
+    element("p", { class: "note" }, column.treatment),
+    column.role !== "skipped" && levelsTable(column));
+}
+
+function drawColumns(limit) {
+  const query = byId("column-search").value.trim().toLowerCase();
+  const list = query ? columns.filter((column) => column.name.toLowerCase().includes(query)) : scoredColumns;
+  const visible = list.slice(0, limit);
+  byId("column-cards").replaceChildren(...visible.map(columnCard));
+  const order = hasBaseline ? "most shifted first" : "most often a cause first";
+  byId("column-count").textContent = `${visible.length} of ${list.length} ${query ? "matching columns" : `scored columns, ${order}`}.`;
+  byId("column-more").hidden = visible.length === list.length;
+}
+
+const legend = (style, text) => element("small", {}, element("i", { class: `key ${style}` }), text);
+if (hasBaseline) byId("column-keys").append(legend("usual", "usual"), legend("today", data.scored.toLowerCase()));
+
+byId("column-search").addEventListener("input", () => drawColumns(FIRST_COLUMNS));
+byId("column-more").addEventListener("click", () => drawColumns(byId("column-cards").children.length + MORE_COLUMNS));
+drawColumns(FIRST_COLUMNS);
+
+byId("treatments").append(...facts(columns.map((column) => [column.name, column.treatment])).children);
+byId("treatment-summary").append(`: ${scoredColumns.length} of ${columns.length} scored`);

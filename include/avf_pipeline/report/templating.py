@@ -1,0 +1,56 @@
+"""Jinja set up for pages that are one file and can make no request."""
+
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from avf_pipeline.report import wording
+
+FOLDER = Path(__file__).parent
+
+
+def render(template: str, styles: tuple[str, ...], scripts: tuple[str, ...], **values: Any) -> str:
+    script = _static(scripts, "js")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    page = _environment().get_template(template)
+    return page.render(values, style=_static(styles, "css"), script=script, policy=Markup(policy))
+
+
+@cache
+def _static(names: tuple[str, ...], suffix: str) -> Markup:
+    paths = (FOLDER / "static" / f"{name}.{suffix}" for name in names)
+    return Markup("\n".join(path.read_text("utf-8") for path in paths))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(FOLDER / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,
+    )
+    environment.filters.update(
+        thousands="{:,}".format,
+        plain=wording.plain,
+        counted=wording.counted,
+        figure=wording.figure,
+        percent=wording.percent,
+        usually=wording.usually,
+        long_date=wording.long_date,
+        short_date=wording.short_date,
+        status_label=wording.STATUS_LABELS.__getitem__,
+    )
+    return environment
