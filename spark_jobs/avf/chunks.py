@@ -18,6 +18,11 @@ Range = tuple[float, float]
 NO_RANGE: Range = (np.inf, -np.inf)
 
 
+def widest(ranges: list[Range]) -> Range:
+    lows, highs = zip(NO_RANGE, *ranges, strict=True)
+    return min(lows), max(highs)
+
+
 class Chunk(ABC):
     def __init__(self, schema: pa.Schema, start: int, count: int) -> None:
         self.schema, self.start, self.count = schema, start, count

@@ -14,7 +14,7 @@ from avf.options import Options
 from avf.results import MASK
 from avf.roles import FEW_NUMBERS, Kind, forced_categorical, why_unscorable
 from avf.serial import stored
-from avf.summary import ColumnCounts
+from avf.summary import ColumnCounts, Summary
 from avf.values import as_numbers, counted, number_text
 
 
@@ -79,8 +79,11 @@ class Feature:
             codes[text.is_null().to_numpy(zero_copy_only=False)] = self.missing
         return codes
 
-    def counts_of(self, column: ColumnCounts) -> np.ndarray | None:
-        """A stored day's counts under these codes, if it has the like."""
+    def counts_in(self, day: Summary) -> np.ndarray | None:
+        """One baseline day's counts under these codes, if it has the like."""
+        column = day.columns.get(self.name)
+        if column is None:
+            return None
         if self.bins and column.histogram:
             return column.histogram.counts_in(self.bins)
         if column.values and (self.kind == "time") == (column.kind == "time"):

@@ -11,6 +11,7 @@ MAX_BINS = 250
 RESERVED_PREFIX = "avf_"
 """Columns that the product adds start with this. They are never scored."""
 ROW = "avf_row"
+SCORE = "avf_score"
 STRAY_PREFIX = "avf_stray:"
 """`avf_stray:amount` holds the text of those cells of `amount` that could not be read."""
 

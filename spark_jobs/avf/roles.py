@@ -43,9 +43,9 @@ def user_columns(schema: pa.Schema) -> list[str]:
     return [name for name in schema.names if not name.startswith(RESERVED_PREFIX)]
 
 
-def check_names(schema: pa.Schema, options: Options) -> None:
+def check_names(columns: list[str], options: Options) -> None:
     """A misspelt name would leave a label scored or a secret unmasked, so it is an error."""
-    names = user_columns(schema)
+    names = [name for name in dict.fromkeys(columns) if not name.startswith(RESERVED_PREFIX)]
     for setting in ("id", "ignore", "categorical", "numeric", "sensitive", "label", "segment_by"):
         given = getattr(options, setting) or ()
         for name in [given] if isinstance(given, str) else given:

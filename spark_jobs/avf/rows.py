@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from avf.chunks import NO_RANGE, Chunk, Range, TableChunk
+from avf.chunks import Chunk, Range, TableChunk, widest
 from avf.engine import Engine, Threads
 from avf.parquet import Part, open_chunks
 
@@ -61,7 +61,7 @@ class Rows:
         for name in names:
             stated = [chunk.stated_range(name) for chunk in self.chunks]
             if None not in stated:
-                found[name] = _widest([known for known in stated if known])
+                found[name] = widest([known for known in stated if known])
         if rest := [name for name in names if name not in found]:
             found |= self.fold(partial(_measure, rest), _merge_ranges, "Measuring")
         return found
@@ -80,9 +80,4 @@ def _measure(names: list[str], chunk: Chunk) -> dict[str, Range]:
 
 
 def _merge_ranges(parts: list[dict[str, Range]]) -> dict[str, Range]:
-    return {name: _widest([part[name] for part in parts]) for name in parts[0]}
-
-
-def _widest(ranges: list[Range]) -> Range:
-    lows, highs = zip(NO_RANGE, *ranges, strict=True)
-    return min(lows), max(highs)
+    return {name: widest([part[name] for part in parts]) for name in parts[0]}

@@ -55,3 +55,11 @@ def _retyped(sample: pa.Table, name: str, numeric: bool) -> pa.Table:
 
 def _limit(rate: float) -> int:
     return int(rate * (2**32 - 1))
+
+
+def at_most(sample: pa.Table, rows: int = 1 << 14) -> pa.Table:
+    """A smaller sample, where a rough figure will do."""
+    if len(sample) <= rows:
+        return sample
+    priority = sample[PRIORITY].to_numpy()
+    return sample.filter(priority <= np.partition(priority, rows)[rows])

@@ -150,6 +150,7 @@ def _merge_column(name: str, parts: list[ColumnCounts], options: Options) -> Col
     if {"text", "number"} <= kinds.keys() and all(part.values for part in parts):
         kind = "text"
     empty = sum(part.rows for part in parts if _all_missing(part))
+    strays = sum(part.strays for part in parts)
     skipped = [part for part in parts if part.skipped]
     if 2 * len(skipped) > len(parts) or any(part.skipped == TOO_MANY for part in skipped):
         return replace(skipped[-1], rows=sum(part.rows for part in parts))
@@ -161,7 +162,6 @@ def _merge_column(name: str, parts: list[ColumnCounts], options: Options) -> Col
         and (part.values or kind == "number")
     ]
     rows = empty + sum(part.rows for part in parts)
-    strays = sum(part.strays for part in parts)
 
     histogram = None
     if kind == "number" and parts:

@@ -1,5 +1,7 @@
 """A value's identity, which does not depend on the type that its file gave it."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,6 +41,9 @@ def as_text(array: pa.Array | pa.ChunkedArray) -> pa.Array:
         return as_text(array.dictionary).take(array.indices)
     if is_text(kind):
         text = pc.utf8_trim_whitespace(array.cast(pa.string()))
+        if pc.all(pc.string_is_ascii(text)).as_py() is False:
+            composed = [cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()]
+            text = pa.array(composed, pa.string())
         return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, NO_TEXT)
     if pa.types.is_floating(kind):
         return _float_text(array)

@@ -1,0 +1,57 @@
+"""What rows are scored against: themselves, other files, or the days before."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from avf.fitting import fit, fit_summary, summarize_for
+from avf.model import Model
+from avf.options import Options
+from avf.roles import HEAD_ROWS
+from avf.rows import Rows
+from avf.summary import Summary, merge_days
+from avf.values import counted
+from avf_pipeline.history import schema
+from avf_pipeline.history.past import Past
+
+
+@dataclass(frozen=True)
+class Baseline:
+    model: Model
+    description: str
+    past: Past | None = None
+    """None where the rows are their own baseline."""
+    notice: str | None = None
+
+
+def itself(rows: Rows, options: Options, description: str = "itself") -> Baseline:
+    return Baseline(fit(rows, options), description)
+
+
+def other_rows(rows: Rows, others: Rows, options: Options) -> Baseline:
+    summary = summarize_for(others, options)
+    columns = schema.compare(rows.head(HEAD_ROWS), summary, summary, options)
+    model = fit_summary(summary, options, clean=True, leave_out=columns.leave_out, rows=others)
+    past = Past.of(model, summary, {}, np.zeros(len(summary.sample), np.intp))
+    return Baseline(model, "the baseline files", past, columns.notice)
+
+
+def days_before(
+    rows: Rows, history: Mapping[datetime.date, Summary], options: Options, min_days: int
+) -> Baseline:
+    if len(history) < max(1, min_days):
+        days = f"{counted(len(history), 'day')} of the {min_days} needed"
+        return itself(rows, options, f"itself: too little history ({days})")
+    history = dict(sorted(history.items()))
+    first, *_, last = [*history, max(history)]
+    merged, day_of_row = merge_days(list(history.values()), options)
+    columns = schema.compare(rows.head(HEAD_ROWS), merged, history[last], options)
+    leave_out = schema.clocks(history, options) | columns.leave_out
+    if all(name in leave_out or column.skipped for name, column in merged.columns.items()):
+        alone = itself(rows, options, "itself: it shares no column with the days before")
+        return Baseline(alone.model, alone.description, notice=columns.notice)
+    model = fit_summary(merged, options, clean=True, leave_out=leave_out)
+    description = f"{counted(len(history), 'day')} from {first} to {last}"
+    return Baseline(model, description, Past.of(model, merged, history, day_of_row), columns.notice)

@@ -1,0 +1,45 @@
+"""How good a ranking is: against labels, or against the day before."""
+
+import datetime
+from collections.abc import Iterator
+
+import pyarrow.parquet as pq
+
+from avf import storage
+from avf.labels import LABEL, positive_class
+from avf.metrics import Labelled, evaluate
+from avf.options import SCORE, Options
+from avf.results import Analysis, Metrics
+from avf_pipeline.analysis.files import RANKED
+
+
+def measure(analysis: Analysis, options: Options) -> Metrics | None:
+    if "labelled" not in analysis.files:
+        return None
+    sign = -1 if options.tail == "high" else 1
+
+    def batches() -> Iterator[Labelled]:
+        with storage.open_input(analysis.files["labelled"]) as source:
+            file = pq.ParquetFile(source, pre_buffer=False)
+            for batch in file.iter_batches(1 << 20, columns=[SCORE, LABEL, RANKED]):
+                scores, outlier, ranked = (
+                    column.to_numpy(zero_copy_only=False) for column in batch.drop_null().columns
+                )
+                yield Labelled(sign * scores, outlier, ranked)
+
+    return evaluate(batches, analysis.rows, positive_class(options), options.tail != "both")
+
+
+def change_from_previous_day(analysis: Analysis) -> dict[str, float] | None:
+    """Today's figures less those of the baseline's last day, both under today's model."""
+    if len(analysis.trend) < 2:
+        return None
+    before, today = analysis.trend[-2:]
+    day = datetime.date.fromisoformat
+    return {
+        "days_apart": (day(today.date) - day(before.date)).days,
+        "rows": today.rows - before.rows,
+        "flagged_rows": today.flagged_rows - before.flagged_rows,
+        "low_rows": today.low_rows - before.low_rows,
+        "mean_score": round(today.mean_score - before.mean_score, 6),
+    }

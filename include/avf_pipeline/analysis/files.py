@@ -1,0 +1,91 @@
+"""The files of a result. Those that grow with the rows are streamed, one chunk at a time."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from avf import storage
+from avf.model import Model
+from avf.options import ROW, SCORE, Options
+from avf.results import ShownRow
+from avf.roles import user_columns
+from avf.scoring import Tally
+from avf.values import NUMBER
+
+RANKED = "avf_ranked"
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(NUMBER)
+
+
+def write_files(
+    out: str, tally: Tally, ranked: list[ShownRow], model: Model, options: Options
+) -> dict[str, str]:
+    files = {
+        "outliers": storage.join(out, "outliers.csv"),
+        "model": storage.join(out, "model.avf"),
+    }
+    header = ["avf_rank", SCORE, "avf_reason", ROW, *user_columns(tally.kept.schema)]
+    lines = ([row.rank, _score(row.score), row.reason, row.row, *row.cells] for row in ranked)
+    write_csv(files["outliers"], header, lines)
+    storage.write_bytes(files["model"], model.to_bytes())
+
+    if options.findings:
+        files["findings"] = storage.join(out, "findings.csv")
+        batches = (b for table in _tables(tally.finding_files) for b in table.to_batches(1 << 16))
+        found = (line for b in batches for line in zip(*b.to_pydict().values(), strict=True))
+        write_csv(files["findings"], [ROW, "kind", "columns", "reason"], found)
+    if options.all_scores:
+        files["scores"] = storage.join(out, "scores.parquet")
+        _write_parquet(
+            files["scores"], (t.select([ROW, SCORE]) for t in _tables(tally.score_files))
+        )
+    if options.label:
+        files["labelled"] = storage.join(out, "labelled.parquet")
+        top = pa.array(np.array([row.row for row in ranked]))
+        tables = _tables(tally.score_files)
+        _write_parquet(
+            files["labelled"], (t.append_column(RANKED, pc.is_in(t[ROW], top)) for t in tables)
+        )
+    for part in tally.score_files + tally.finding_files:
+        storage.delete(part)
+    return files
+
+
+def write_csv(uri: str, header: Sequence[str], lines: Iterable[Sequence[object]]) -> None:
+    with storage.writing(uri) as path, path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(spreadsheet_safe, header))
+        writer.writerows(map(spreadsheet_safe, line) for line in lines)
+
+
+def spreadsheet_safe(cell: object) -> object:
+    """A spreadsheet would run "=1+1". After an apostrophe it stays text."""
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+        return "'" + cell
+    return cell
+
+
+def _score(score: float | None) -> float | None:
+    return int(score) if score is not None and score.is_integer() else score
+
+
+def _tables(uris: list[str]) -> Iterator[pa.Table]:
+    for uri in uris:
+        with storage.open_input(uri) as source:
+            yield pq.ParquetFile(source).read()
+
+
+def _write_parquet(uri: str, tables: Iterator[pa.Table]) -> None:
+    first = next(tables)
+    with (
+        storage.writing(uri) as path,
+        pq.ParquetWriter(path, first.schema, use_dictionary=False) as writer,
+    ):
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)

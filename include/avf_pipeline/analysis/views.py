@@ -1,0 +1,113 @@
+"""Rows, columns and scores as the report shows them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from avf.chunks import TableChunk
+from avf.features import Feature
+from avf.model import Model
+from avf.options import ROW, STRAY_PREFIX, Options
+from avf.reasons import reason_of
+from avf.results import MASK, ColumnView, Distribution, Level, ShownRow
+from avf.roles import user_columns
+from avf.scoring import SCORE_BINS, SIGNS, Tally, score_bins
+from avf.values import as_text, is_text
+
+MOST_LEVELS = 12
+
+
+def rows_numbered(table: pa.Table, numbers: np.ndarray | list[int]) -> pa.Table:
+    return table.take(np.searchsorted(table[ROW].to_numpy(), numbers))
+
+
+def cells_of(table: pa.Table, options: Options) -> list[list[str | None]]:
+    """Each row's cells as they came, but masked where they are sensitive."""
+    columns = []
+    for name in user_columns(table.schema):
+        column = table[name]
+        text = column.cast(pa.string()) if is_text(column.type) else as_text(column)
+        if STRAY_PREFIX + name in table.schema.names:
+            text = pc.coalesce(table[STRAY_PREFIX + name].cast(pa.string()), text)
+        cells = text.to_pylist()
+        columns.append([cell and MASK for cell in cells] if name in options.sensitive else cells)
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def ranked_rows(tally: Tally, model: Model, options: Options) -> list[ShownRow]:
+    """The low tail and then the high one. A row in both is listed once."""
+    ranked: dict[int, ShownRow] = {}
+    for tail, sign in SIGNS[options.tail].items():
+        top = tally.tops[tail]
+        table = rows_numbered(tally.kept, top.rows)
+        causes = model.view(TableChunk(table)).causes(tail)
+        each = zip(
+            top.rows.tolist(), top.scores.tolist(), cells_of(table, options), causes, strict=True
+        )
+        for row, score, cells, its in each:
+            shown = ShownRow(row, cells, reason_of(its), its, sign * score, len(ranked) + 1, tail)
+            ranked.setdefault(row, shown)
+    return list(ranked.values())
+
+
+def column_views(schema: pa.Schema, model: Model, tally: Tally) -> list[ColumnView]:
+    features = model.whole.features
+    counts = tally.counts or [feature.counts for feature in features]
+    views = {f.name: _view(f, today) for f, today in zip(features, counts, strict=True)}
+    return [
+        views.get(name) or ColumnView(name, "skipped", f"not scored: {model.skipped[name]}")
+        for name in user_columns(schema)
+    ]
+
+
+def distribution(tally: Tally, model: Model, rows: int, options: Options) -> Distribution:
+    bins = score_bins(model)
+    edges = np.linspace(bins.start, bins.start + bins.span, SCORE_BINS + 1).tolist()
+    *counts, _, below, above = tally.histogram.tolist()
+    if below:
+        edges, counts = [tally.lowest, *edges], [below, *counts]
+    if above:
+        edges, counts = [*edges, max(tally.highest, edges[-1])], [*counts, above]
+    tail, sign = next(iter(SIGNS[options.tail].items()))
+    top = tally.tops[tail]
+    assert model.lower is not None
+    return Distribution(
+        edges=edges,
+        counts=counts,
+        lowest=tally.lowest,
+        highest=tally.highest,
+        # The last digits of a sum of floats depend on how the rows were split.
+        mean=float(f"{tally.total / rows:.9g}"),
+        threshold=model.lower,
+        low_rows=tally.low_rows,
+        cut=sign * float(top.scores[-1]),
+        tied_at_cut=top.tied_at_cut,
+    )
+
+
+def _view(feature: Feature, today: np.ndarray) -> ColumnView:
+    usual, missing = feature.counts, feature.missing
+    shares, now = usual / feature.rows, today / today.sum()
+    rest: list[Level] = []
+    if feature.bins:
+        codes = [missing + 1, *range(missing), missing + 2, missing]
+    elif feature.kind in ("number", "time"):
+        assert feature.values is not None
+        order = np.argsort(feature.values.cast(pa.float64()).to_numpy())
+        codes = [*order.tolist(), missing + 1, missing]
+    else:
+        order = np.argsort(-np.maximum(shares, now)[:missing], kind="stable")
+        codes, others = [*order[:MOST_LEVELS].tolist(), missing + 1, missing], order[MOST_LEVELS:]
+        if len(others):
+            label = f"{len(others):,} other values"
+            rest = [Level(label, int(usual[others].sum()), int(today[others].sum()))]
+    levels = [
+        Level(feature.label(code), int(usual[code]), int(today[code]))
+        for code in codes
+        if code < missing or usual[code] or today[code]
+    ]
+    role = (
+        "time" if feature.kind == "time" else "number" if feature.kind == "number" else "category"
+    )
+    shift = float(np.abs(shares - now).sum() / 2)
+    return ColumnView(feature.name, role, feature.treatment, levels + rest, shift)

@@ -1,0 +1,113 @@
+"""Whether anything is unusual for this data set, by thresholds learned from its past."""
+
+import datetime
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from avf.model import Model
+from avf.results import DayStats, Pattern, Usual, Verdict
+from avf.values import counted, share_text
+from avf_pipeline.history.past import DEVIATIONS, Past, ceiling
+from avf_pipeline.history.volume import usual_volume
+
+LEAST_LOW_STEP = 0.05
+
+
+@dataclass(frozen=True)
+class Today:
+    stats: DayStats
+    patterns: list[Pattern]
+    extreme: set[str]
+    """Patterns with a number far beyond any that the baseline had."""
+    low_share: float
+    """Of the sampled rows that no mute covers."""
+    sampled: int
+    schema_notice: str | None
+
+
+def judge_alone(flagged: int, rows: int, patterns: list[Pattern], notice: str | None) -> Verdict:
+    """With no past to learn from, any finding is worth a look."""
+    reasons = [notice] * bool(notice) + [_line(p) for p in patterns if not p.muted]
+    if not reasons:
+        return Verdict(False, f"No findings in {counted(rows)}")
+    headline = f"{counted(len(patterns), 'pattern')}, {flagged:,} of {counted(rows)} flagged"
+    return Verdict(True, headline if flagged and not notice else str(reasons[0]), reasons[:10])
+
+
+def judge_too_early(flagged: int, rows: int) -> Verdict:
+    return Verdict(
+        False, f"Too little history to judge the day; {flagged:,} of {counted(rows)} flagged"
+    )
+
+
+def judge(today: Today, past: Past, model: Model) -> tuple[Verdict, list[DayStats]]:
+    """Also marks each pattern as new or recurring, and puts the unusual ones first."""
+    stats, past_rows = today.stats, past.pattern_rows(model)
+    unusual = [p for p in today.patterns if _is_unusual(p, today, past, past_rows) and not p.muted]
+    today.patterns.sort(key=lambda p: (bool(p.muted), p not in unusual))
+
+    scores = past.sample.scores()
+    low_shares = past.mean_by_day(scores < model.lower)
+    flagged = np.minimum(sum(past_rows.values(), np.zeros(len(past.days))), past.rows)
+    daily = zip(past.dates, past.rows, flagged, low_shares, past.mean_by_day(scores), strict=True)
+    trend = [
+        DayStats(date.isoformat(), int(rows), round(found), round(low * rows), round(mean, 6))
+        for date, rows, found, low, mean in daily
+    ]
+    usual_flagged = Usual(*(round(q) for q in np.quantile(flagged, [0.1, 0.9])))
+    volumes = dict(zip(past.dates, past.rows.tolist(), strict=True))
+    usual_rows, allowed = usual_volume(datetime.date.fromisoformat(stats.date), volumes)
+
+    broad = [today.schema_notice] if today.schema_notice else []
+    if not allowed.low <= stats.rows <= allowed.high:
+        broad.append(f"{counted(stats.rows)} received; usually {_span(usual_rows)}")
+    broad += [_line(pattern) for pattern in unusual if pattern.kind == "surge"]
+    findings = [pattern for pattern in unusual if pattern.kind != "surge"]
+    reasons = broad + [_line(pattern) for pattern in findings]
+    sampled = max(1, min(today.sampled, int(np.median(past.sampled))))
+    if today.low_share > ceiling(low_shares, sampled, LEAST_LOW_STEP):
+        usually = share_text(float(np.median(low_shares)))
+        reasons.append(f"{share_text(today.low_share)} of the rows score low; usually {usually}")
+
+    counts = f"{counted(stats.flagged_rows)} flagged; usually {_span(usual_flagged)}"
+    if not reasons:
+        headline = f"Nothing unusual: {counts}"
+    elif findings and not broad:
+        new = "new" if all(pattern.new for pattern in findings) else "unusual"
+        headline = f"{counted(len(findings), f'{new} pattern')}, {counts}"
+    else:
+        headline = reasons[0]
+    verdict = Verdict(bool(reasons), headline, reasons[:10], usual_rows, usual_flagged)
+    return verdict, [*trend, stats]
+
+
+def mark_first_seen(pattern: Pattern, had: np.ndarray, past: Past, date: str) -> None:
+    pattern.new = not had.any()
+    pattern.first_seen = date if pattern.new else past.dates[int(had.argmax())].isoformat()
+
+
+def _is_unusual(
+    pattern: Pattern, today: Today, past: Past, past_rows: dict[str, np.ndarray]
+) -> bool:
+    if pattern.kind == "surge":
+        return True
+    before = past_rows.get(pattern.id, np.zeros(len(past.days)))
+    mark_first_seen(pattern, before > 0, past, today.stats.date)
+    expected = float(np.quantile(before / past.rows, 0.9)) * today.stats.rows
+    if pattern.kind == "broken_pair" and past.sample.count < past.rows.sum():
+        # Pairs are known from a sample, which easily misses a few rows a day.
+        expected = max(expected, today.stats.rows / past.sample.count)
+    elif pattern.new:
+        return True
+    most = 2 * expected + DEVIATIONS * math.sqrt(expected + 1)
+    return pattern.rows > most or pattern.id in today.extreme
+
+
+def _line(pattern: Pattern) -> str:
+    return f"{counted(pattern.rows)}: {pattern.reason}"
+
+
+def _span(usual: Usual) -> str:
+    return f"{usual.low:,}" if usual.low == usual.high else f"{usual.low:,} to {usual.high:,}"

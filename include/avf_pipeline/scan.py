@@ -1,0 +1,150 @@
+"""A one-off run over some files, with no Airflow and no store."""
+
+import dataclasses
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+
+from pydantic import ValidationError
+
+from avf import storage
+from avf.engine import Engine
+from avf.errors import DataError, SettingError
+from avf.options import Options
+from avf_pipeline.analysis import analyse, measure
+from avf_pipeline.outcome import Outcome, RowCounts, Status
+from avf_pipeline.reading.convert import SourceFile, convert
+from avf_pipeline.reading.converted import Converted
+from avf_pipeline.reading.find import find_files
+from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.report import render_report
+
+PAGES = {"report": "report.html", "summary": "summary.json"}
+
+
+class NoData(DataError):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Scan:
+    sources: Sequence[str]
+    baseline: Sequence[str]
+    out: str
+    read: ReadSettings
+    options: Options
+
+    def run(self, engine: Engine) -> Outcome:
+        """Nothing in `out` changes until the whole result is ready."""
+        earlier = self._earlier_outcome()
+        ours = set(earlier.files.values()) if earlier else set()
+        with tempfile.TemporaryDirectory(prefix="avf-") as scratch:
+            try:
+                outcome = self._score(engine, scratch, ours)
+            except DataError as fault:
+                if not (earlier and earlier.analysis):
+                    status: Status = "no_data" if isinstance(fault, NoData) else "invalid"
+                    self._publish(self._outcome(status, str(fault)), ours)
+                raise
+            return self._publish(outcome, ours)
+
+    def _score(self, engine: Engine, scratch: str, ours: set[str]) -> Outcome:
+        data = self._convert(self.sources, f"{scratch}/rows", engine, ours)
+        others = None
+        if self.baseline:
+            others = self._convert(self.baseline, f"{scratch}/baseline", engine, ours)
+        analysis = analyse(
+            data.rows(engine),
+            self.options,
+            scratch,
+            baseline=others.rows(engine) if others else None,
+        )
+        metrics = measure(analysis, self.options)
+        # A model holds every value unmasked.
+        private = {"labelled", "model"} if self.options.sensitive else {"labelled"}
+        files = {name: uri for name, uri in analysis.files.items() if name not in private}
+        if data.rejected_uri:
+            files["rejected"] = data.rejected_uri
+        notices = (
+            data.notices + [f"Baseline: {notice}" for notice in others.notices]
+            if others
+            else data.notices
+        )
+        status: Status = "review" if analysis.verdict.review else "ok"
+        headline = analysis.verdict.headline
+        if data.rejected:
+            status, headline = (
+                "review",
+                f"{data.rejected:,} of the rows could not be read. {headline}",
+            )
+        return self._outcome(status, headline).model_copy(
+            update={
+                "rows": RowCounts(
+                    received=data.received, scored=analysis.rows, rejected=data.rejected
+                ),
+                "metrics": metrics,
+                "files": files,
+                "notices": notices,
+                "inputs": data.inputs,
+                "rejected": data.rejected_rows,
+                "analysis": dataclasses.replace(analysis, files={}),
+            }
+        )
+
+    def _convert(
+        self, sources: Sequence[str], out: str, engine: Engine, ours: set[str]
+    ) -> Converted:
+        uris = set()
+        for source in sources:
+            # An earlier result inside a scanned folder is not data.
+            found = {file.uri for file in find_files(source)} - (ours - {storage.absolute(source)})
+            if not found:
+                raise NoData(f"{storage.shown(source)}: there is no such file, or no file in it")
+            uris |= found
+        files = [SourceFile(uri, storage.shown(uri)) for uri in sorted(uris)]
+        sensitive = self.options.sensitive
+        data = convert(files, out, self.read, engine, in_place=True, sensitive=sensitive)
+        if data.received == data.rejected:
+            raise NoData(f"{', '.join(map(storage.shown, sources[:3]))}: there are no rows")
+        return data
+
+    def _outcome(self, status: Status, headline: str) -> Outcome:
+        settings = dataclasses.asdict(self.options)
+        settings["read"] = self.read.model_dump(mode="json", exclude_defaults=True)
+        return Outcome(
+            dataset=PurePosixPath(storage.shown(self.sources[0])).name or "scan",
+            status=status,
+            headline=headline,
+            method=self.options.method,
+            settings=settings,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+
+    def _publish(self, outcome: Outcome, ours: set[str]) -> Outcome:
+        names = {name: PurePosixPath(uri).name for name, uri in outcome.files.items()} | PAGES
+        files = {name: storage.join(self.out, base) for name, base in names.items()}
+        for source in map(storage.absolute, [*self.sources, *self.baseline]):
+            if source in files.values():
+                raise SettingError(
+                    f"{source} would be replaced by the result: choose another --out"
+                )
+        published = outcome.model_copy(update={"files": files})
+        page = render_report(published)
+        for name, uri in outcome.files.items():
+            storage.copy(uri, files[name])
+        storage.write_bytes(files["report"], page.encode())
+        storage.write_bytes(files["summary"], published.model_dump_json(indent=1).encode())
+        for uri in ours - set(files.values()):
+            storage.delete(uri)
+        return published
+
+    def _earlier_outcome(self) -> Outcome | None:
+        content = storage.read_bytes(storage.join(self.out, PAGES["summary"]))
+        try:
+            earlier = Outcome.model_validate_json(content or b"")
+        except ValidationError:
+            return None
+        # The folder may have been moved or copied since.
+        files = {n: storage.join(self.out, PurePosixPath(u).name) for n, u in earlier.files.items()}
+        return earlier.model_copy(update={"files": files})

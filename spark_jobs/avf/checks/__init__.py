@@ -1,0 +1,40 @@
+"""Checks for single bad cells and pairs, which a summed score would bury.
+
+Each check is one pattern. Its thresholds come from the baseline. A baseline that is `clean` is
+other data, taken to show what is normal; otherwise it is the scored rows, faults and all.
+"""
+
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from avf.features import Encoded, Feature
+from avf.results import PatternKind
+from avf.summary import Summary
+
+
+class Check(Protocol):
+    """A fitted check: a `@stored` dataclass."""
+
+    @property
+    def kind(self) -> PatternKind: ...
+
+    @property
+    def indexes(self) -> tuple[int, ...]:
+        """Of the features that it looks at."""
+
+    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+        """The positions of the rows to flag. With `own`, the baseline counted these very rows."""
+
+    def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array: ...
+
+    def describe(self, features: list[Feature]) -> str:
+        """What the flagged rows have in common."""
+
+    def past_rows(self, features: list[Feature], day: Summary) -> int | None:
+        """How many rows of one baseline day it would flag; None if its counts cannot tell."""
+
+
+def pattern_id(kind: PatternKind, columns: list[str]) -> str:
+    return f"{kind}:{'+'.join(columns)}"

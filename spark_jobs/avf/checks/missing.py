@@ -1,0 +1,84 @@
+"""A cell that is empty where nearly all are filled, or that holds a word among numbers."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from avf.codes import positions_of
+from avf.features import Encoded, Feature
+from avf.options import STRAY_PREFIX
+from avf.reasons import for_each_value, statement, value_reason
+from avf.results import PatternKind
+from avf.serial import stored
+from avf.summary import Summary
+from avf.values import share_text
+
+RARELY_MISSING = 1 / 500
+
+
+@stored
+@dataclass(frozen=True)
+class Missing:
+    kind: ClassVar[PatternKind] = "missing"
+    indexes: tuple[int]
+
+    @classmethod
+    def fit(cls, sample: Encoded, index: int, clean: bool) -> "Missing | None":
+        feature = sample.features[index]
+        others = feature.counts[feature.missing] - (not clean)
+        return cls((index,)) if others <= RARELY_MISSING * feature.rows else None
+
+    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+        coded = rows.coded(*self.indexes)
+        return positions_of(coded.local, coded.meaning == rows.features[self.indexes[0]].missing)
+
+    def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
+        feature = rows.features[self.indexes[0]]
+        return pa.repeat(value_reason(feature, None, feature.missing), len(positions))
+
+    def describe(self, features: list[Feature]) -> str:
+        feature = features[self.indexes[0]]
+        share = share_text(feature.counts[feature.missing] / feature.rows)
+        return f"{feature.name} missing, usually {share}"
+
+    def past_rows(self, features: list[Feature], day: Summary) -> int:
+        feature = features[self.indexes[0]]
+        counts = feature.counts_in(day)
+        if counts is None:
+            return 0
+        return int(counts[feature.missing]) - day.columns[feature.name].strays
+
+
+@stored
+@dataclass(frozen=True)
+class Stray:
+    kind: ClassVar[PatternKind] = "stray"
+    indexes: tuple[int]
+
+    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+        name = STRAY_PREFIX + rows.features[self.indexes[0]].name
+        if rows.chunk.schema.get_field_index(name) < 0:
+            return np.empty(0, np.intp)
+        return np.flatnonzero(rows.chunk.column(name).is_valid().to_numpy(zero_copy_only=False))
+
+    def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
+        feature = rows.features[self.indexes[0]]
+
+        def describe(value: str | None, code: int) -> str:
+            return f"{statement(feature, value, code)}: not a {_expected(feature)}"
+
+        return for_each_value(rows, self.indexes[0], positions, describe)
+
+    def describe(self, features: list[Feature]) -> str:
+        feature = features[self.indexes[0]]
+        return f"{feature.name} is not a {_expected(feature)}"
+
+    def past_rows(self, features: list[Feature], day: Summary) -> int:
+        column = day.columns.get(features[self.indexes[0]].name)
+        return column.strays if column else 0
+
+
+def _expected(feature: Feature) -> str:
+    return "time" if feature.kind == "time" else "number"

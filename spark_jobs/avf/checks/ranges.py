@@ -1,0 +1,99 @@
+"""A number far outside its column's usual range."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from avf.features import Encoded, Feature
+from avf.reasons import for_each_value, statement
+from avf.results import PatternKind
+from avf.serial import stored
+from avf.summary import Summary
+from avf.values import number_text, share_text
+
+TAILS = (0.02, 0.005, 0.001, 0.0002)
+"""Shares of the rows left outside the usual range. A long-tailed column takes a later one."""
+REACH = 3
+"""How many times the usual range's width a number must lie beyond it."""
+CROWDED = 0.0005
+MIN_NUMBERS = 20
+
+
+@stored
+@dataclass(frozen=True)
+class OutOfRange:
+    kind: ClassVar[PatternKind] = "out_of_range"
+    indexes: tuple[int]
+    usual: tuple[float, float]
+    share: float
+    """Of the baseline's numbers, in the usual range."""
+    fences: tuple[float, float]
+
+    @classmethod
+    def fit(cls, sample: Encoded, index: int, clean: bool) -> "OutOfRange | None":
+        numbers = sample.numbers(index).astype(np.float64)
+        numbers = np.sort(numbers[np.isfinite(numbers)])
+        if len(numbers) < MIN_NUMBERS:
+            return None
+        high, above = _edge_and_fence(numbers, clean)
+        low, below = (-end for end in _edge_and_fence(-numbers[::-1], clean))
+        if low == high:
+            return None
+        share = float(((numbers >= low) & (numbers <= high)).mean())
+        # On the side where nearly all numbers are one value, the other side lends its width.
+        width = REACH * (high - low)
+        fences = (below if below < low else low - width, above if above > high else high + width)
+        return cls((index,), (low, high), share, fences)
+
+    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+        below, above = self.fences
+        stated = rows.chunk.stated_range(rows.features[self.indexes[0]].name)
+        if stated and below <= stated[0] and stated[1] <= above:
+            return np.empty(0, np.intp)
+        numbers = rows.numbers(*self.indexes)
+        return np.flatnonzero((numbers < np.float64(below)) | (numbers > np.float64(above)))
+
+    def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
+        feature = rows.features[self.indexes[0]]
+        usual = self._usual(feature)
+
+        def describe(value: str | None, code: int) -> str:
+            side = "above" if float(value or 0) > self.fences[1] else "below"
+            beyond = feature.bins and code > feature.missing
+            where = f"{side} the range seen" if beyond else f"far {side} its range"
+            return f"{statement(feature, value, code)}: {where}; {usual}"
+
+        return for_each_value(rows, self.indexes[0], positions, describe)
+
+    def describe(self, features: list[Feature]) -> str:
+        feature = features[self.indexes[0]]
+        return f"{feature.name} far outside its range ({self._usual(feature)})"
+
+    def past_rows(self, features: list[Feature], day: Summary) -> int:
+        column = day.columns.get(features[self.indexes[0]].name)
+        if not column or not column.histogram:
+            return 0
+        (below, above), bins = self.fences, column.histogram.bins
+        starts = bins.start + np.arange(bins.count) * bins.width
+        counts = column.histogram.counts[: bins.count]
+        certain = int(counts[(starts > above) | (starts + bins.width < below)].sum())
+        return max(certain, int(counts.any() and (bins.low < below or bins.high > above)))
+
+    def _usual(self, feature: Feature) -> str:
+        ends = feature.masked(" to ".join(map(number_text, self.usual)))
+        return f"{share_text(self.share)} are {ends}"
+
+
+def _edge_and_fence(ascending: np.ndarray, clean: bool) -> tuple[float, float]:
+    """The top of the usual range, and a fence above it that few of the numbers come near."""
+    count = len(ascending)
+    bottom = float(ascending[max(1, int(count * TAILS[0]))])
+    for tail in TAILS:
+        edge = float(ascending[-1 - max(1, int(count * tail))])
+        fence = edge + REACH * (edge - bottom)
+        near, beyond = count - np.searchsorted(ascending, [(edge + fence) / 2, fence], "right")
+        if edge > bottom and near - (0 if clean else beyond) <= CROWDED * count:
+            break
+    return edge, fence

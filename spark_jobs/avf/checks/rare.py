@@ -1,0 +1,105 @@
+"""A value never or almost never seen, in a column where new values are not routine."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from avf.checks.spelling import Spelling
+from avf.codes import positions_of
+from avf.features import Encoded, Feature
+from avf.reasons import for_each_value, shortened, value_reason
+from avf.results import PatternKind
+from avf.serial import stored
+from avf.summary import Summary
+
+ALMOST_NEVER = 1 / 5000
+RARE_ROWS = 0.001
+"""Values seen more than once are rare only while together they hold this share of the rows."""
+SLIP_SHARE = 0.005
+"""A misspelling is flagged up to this share of the rows."""
+ROUTINE_NOVELTY = {True: 0.005, False: 0.02}
+"""With this share of values seen once, in a clean baseline or not, new values are routine."""
+
+
+@stored
+@dataclass(frozen=True)
+class RareValue:
+    kind: ClassVar[PatternKind] = "rare_value"
+    indexes: tuple[int]
+    limit: int
+    """Flag a value that this many other rows have, or fewer; -1 where new values are routine."""
+    slips: np.ndarray
+    """The codes of the values that look like misspellings."""
+    spelling: Spelling | None
+
+    @classmethod
+    def fit(cls, sample: Encoded, index: int, clean: bool) -> "RareValue | None":
+        feature = sample.features[index]
+        assert feature.values is not None
+        counts = feature.counts[: feature.missing]
+        slips, spelling = np.empty(0, np.intp), None
+        if feature.kind == "text":
+            spelling = Spelling.fit(feature)
+            few = np.flatnonzero(counts <= max(1, SLIP_SHARE * feature.rows))
+            slips = few[spelling.meant(feature.values.take(few), counts[few]) >= 0]
+        limit = _limit(np.delete(counts, slips), feature.rows, clean)
+        if spelling and spelling.crowded:
+            slips, spelling = (
+                slips[(counts[slips] <= ALMOST_NEVER * feature.rows) & (limit >= 0)],
+                None,
+            )
+        return cls((index,), limit, slips, spelling) if limit >= 0 or spelling else None
+
+    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+        feature, coded = rows.features[self.indexes[0]], rows.coded(*self.indexes)
+        wanted = self._flagged(feature, feature.counts - own)[coded.meaning]
+        if self.limit < 0 and self.spelling:
+            unseen = np.flatnonzero(coded.meaning > feature.missing)
+            texts = rows.chunk.levels(feature.name).text.take(unseen)
+            wanted[unseen] = self.spelling.meant(texts, np.zeros(len(unseen))) >= 0
+        return positions_of(coded.local, wanted)
+
+    def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
+        feature = rows.features[self.indexes[0]]
+
+        def describe(value: str | None, code: int) -> str:
+            reason = value_reason(feature, value, code)
+            if self.spelling and (code > feature.missing or code in self.slips):
+                meant = self.spelling.meant(pa.array([value]), feature.counts[[code]])[0]
+                if meant >= 0:
+                    common = feature.masked(shortened(self.spelling.common[meant]))
+                    return f"{reason}; close to {common}, {self.spelling.counts[meant]:,} rows"
+            return reason
+
+        return for_each_value(rows, self.indexes[0], positions, describe)
+
+    def describe(self, features: list[Feature]) -> str:
+        return f"{features[self.indexes[0]].name} has a value never or almost never seen"
+
+    def past_rows(self, features: list[Feature], day: Summary) -> int:
+        feature = features[self.indexes[0]]
+        counts = feature.counts_in(day)
+        if counts is None:
+            return 0
+        return int(counts[self._flagged(feature, feature.counts - counts)].sum())
+
+    def _flagged(self, feature: Feature, others: np.ndarray) -> np.ndarray:
+        flagged = np.maximum(others, 0) <= self.limit
+        flagged[self.slips] = True
+        flagged[feature.missing] = False
+        return flagged
+
+
+def _limit(counts: np.ndarray, rows: int, clean: bool) -> int:
+    once = np.count_nonzero(counts == 1)
+    long_tail = np.count_nonzero((counts > 1) & (counts <= 10)) >= 10
+    if once >= 3 and (long_tail or once > ROUTINE_NOVELTY[clean] * rows):
+        return -1
+    # A scored row that the baseline counted is one of its value's own rows.
+    own = not clean
+    ceiling = int(ALMOST_NEVER * rows)
+    few = counts[(counts > own) & (counts <= ceiling + own)] - own
+    held = np.cumsum(np.bincount(few, few + own, ceiling + 1))
+    return int(np.count_nonzero(held <= RARE_ROWS * rows)) - 1
