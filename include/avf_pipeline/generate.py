@@ -36,7 +36,7 @@ def integers(count: int, skew: float = 2.0) -> Column:
     """Zipf-distributed values, with a different favourite in each group."""
 
     def column(draw: Draw) -> np.ndarray:
-        weights = np.arange(1, count + 1) ** -skew
+        weights = np.arange(1.0, count + 1) ** -skew
         ranks = draw.random.choice(count, len(draw.group), p=weights / weights.sum())
         favourite = draw.traits.integers(0, max(1, count // 3), len(GROUPS))
         values = np.where(

@@ -96,7 +96,9 @@ def _summarize(
     ranges = rows.ranges([name for name, plan in plans.items() if plan.by_bin])
     bins = {name: make_bins(*(r if r[0] <= r[1] else (0.0, 0.0))) for name, r in ranges.items()}
     rate = _rate(rows.count, len(plans), options, sample_rows)
-    return rows.fold(partial(_count, plans, bins, rate), partial(_merge, options), "Counting")
+    merge = partial(_merge, options)
+    # Merging applies the limits, and a lone chunk has not been merged.
+    return merge([rows.fold(partial(_count, plans, bins, rate), merge, "Counting")])
 
 
 def _rate(rows: int, columns: int, options: Options, wanted: int) -> float:

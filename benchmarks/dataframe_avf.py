@@ -1,0 +1,57 @@
+"""Exact AVF on Spark DataFrames: the baseline that the Spark job is measured against.
+
+It is told which columns to bin, and it is written for speed. Each value becomes a small integer
+in the JVM, one exploding aggregation counts all columns, and literal arrays look the counts up.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.types import NumericType
+
+BINS = 10
+
+
+def scored(frame: DataFrame, binned: Sequence[str]) -> DataFrame:
+    """The frame with `avf_score`. Its columns hold no nulls."""
+    keys = {name: sql.col(name) for name in frame.columns} | _bins(frame, binned)
+    numeric = {f.name for f in frame.schema if isinstance(f.dataType, NumericType)}
+    counts: dict[str, dict] = defaultdict(dict)
+    groups = [list(binned), sorted(numeric - set(binned)), sorted(set(keys) - numeric)]
+    for names in filter(None, groups):
+        cells = frame.select(sql.posexplode(sql.array(*(keys[name] for name in names))))
+        for position, value, count in cells.groupBy("pos", "col").count().collect():
+            counts[names[position]][value] = count
+    terms = [_lookup(keys[name], counts[name]) for name in frame.columns]
+    return frame.withColumn("avf_score", reduce(add, terms))
+
+
+def lowest(frame: DataFrame, binned: Sequence[str], k: int) -> list[int]:
+    rows = scored(frame, binned).orderBy("avf_score").limit(k).collect()
+    return [row.avf_score for row in rows]
+
+
+def _bins(frame: DataFrame, names: Sequence[str]) -> dict[str, Column]:
+    if not names:
+        return {}
+    ends = frame.select(*(end(name) for name in names for end in (sql.min, sql.max))).first()
+    assert ends is not None
+    return {
+        name: sql.least(
+            ((sql.col(name) - low) * float(BINS) / (high - low)).cast("int"), sql.lit(BINS - 1)
+        )
+        for name, low, high in zip(names, ends[::2], ends[1::2], strict=True)
+    }
+
+
+def _lookup(key: Column, counts: dict) -> Column:
+    if all(isinstance(value, int) and 0 <= value < 256 for value in counts):
+        table = [sql.lit(counts.get(value, 0)).cast("long") for value in range(max(counts) + 1)]
+        return sql.array(*table)[key.cast("int")]
+    # A literal map is searched from its start, so the common values go first.
+    pairs = sorted(counts.items(), key=lambda pair: -pair[1])
+    return sql.create_map(*(sql.lit(item) for pair in pairs for item in pair))[key]

@@ -1,0 +1,129 @@
+"""Fit and score a pandas, Polars or Arrow table in this process."""
+
+import difflib
+import os
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from avf import fitting, storage
+from avf.chunks import Chunk
+from avf.errors import DataError, SettingError, StorageError
+from avf.flagging import ADDED, flag
+from avf.frames import frame_of, to_arrow
+from avf.model import Model
+from avf.options import RESERVED_PREFIX, Options
+from avf.roles import check_names
+from avf.rows import Rows
+from avf.thresholds import Thresholds, with_thresholds
+
+Table = TypeVar("Table")
+
+COLUMN_LISTS = ("id", "ignore", "categorical", "numeric", "sensitive")
+OPTIONS = ("method", "aggregate", "bins", "label", "segment_by", *COLUMN_LISTS)
+THRESHOLDS = tuple(field.name for field in fields(Thresholds))
+
+
+@dataclass(frozen=True, repr=False)
+class Scorer:
+    """A fitted model. It never changes, so a row's score does not depend on the rows beside it."""
+
+    model: Model
+
+    @property
+    def lower(self) -> float | None:
+        """A row that scores below this is an outlier."""
+        return self.model.lower
+
+    @property
+    def upper(self) -> float | None:
+        """A row that scores above this is an outlier."""
+        return self.model.upper
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """How each scored column is counted."""
+        return {feature.name: feature.treatment for feature in self.model.whole.features}
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each other column is not scored."""
+        return dict(self.model.skipped)
+
+    def score(self, table: Table) -> Table:
+        """The table with `avf_score`, `avf_outlier` and, for the outliers, `avf_reason` added."""
+        frame = frame_of(table)
+        rows = Rows.from_table(to_arrow(frame, self.model.columns))
+        parts = rows.engine.map(partial(_flag_once, self.model), rows.chunks)
+        return frame.with_columns(pa.concat_tables([ADDED.empty_table(), *parts]))
+
+    def with_thresholds(self, lower: float | None = None, upper: float | None = None) -> "Scorer":
+        """A copy that flags other scores. A threshold that is not given stays as it is."""
+        return Scorer(with_thresholds(self.model, lower, upper))
+
+    def save(self, path: str | os.PathLike) -> None:
+        """To a file or `s3://`. The file holds the values of the scored columns, unmasked."""
+        storage.write_bytes(storage.absolute(os.fspath(path)), self.model.to_bytes())
+
+    def __repr__(self) -> str:
+        return (
+            f"Scorer(method={self.model.method!r}, rows={self.model.rows}, "
+            f"columns={len(self.model.columns)}, lower={self.lower}, upper={self.upper})"
+        )
+
+
+def fit(table: Any, **settings: Any) -> Scorer:
+    """Learn what is usual from a pandas, Polars or Arrow table, with its columns as they are.
+
+    The settings are `method`, `aggregate` and `bins`; `id`, `ignore`, `categorical`, `numeric` and
+    `sensitive`, each a column or a list of them; `label` and `segment_by`, each one column; and
+    `lower_quantile` (0.01 unless given), `upper_quantile`, `lower` and `upper`.
+    """
+    options, thresholds = parse_settings(settings)
+    frame = frame_of(table)
+    check_names(frame.names, options)
+    names = [name for name in frame.names if not name.startswith(RESERVED_PREFIX)]
+    return Scorer(fit_rows(Rows.from_table(to_arrow(frame, names)), options, thresholds))
+
+
+def load(path: str | os.PathLike) -> Scorer:
+    """A model saved by `Scorer.save`, `AVFModel.save`, `avf scan` or the daily pipeline."""
+    uri = storage.absolute(os.fspath(path))
+    content = storage.read_bytes(uri) if storage.stat(uri) else None
+    if content is None:
+        raise StorageError(f"{storage.shown(uri)}: no such model file")
+    try:
+        return Scorer(Model.from_bytes(content))
+    except DataError as error:
+        raise DataError(f"{storage.shown(uri)}: {error}") from error
+
+
+def fit_rows(rows: Rows, options: Options, thresholds: Thresholds) -> Model:
+    return thresholds.mark(fitting.fit(rows, options), rows)
+
+
+def parse_settings(settings: dict[str, Any]) -> tuple[Options, Thresholds]:
+    known = (*OPTIONS, *THRESHOLDS)
+    for name in settings.keys() - known:
+        close = difflib.get_close_matches(name, known, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(known)}"
+        raise SettingError(f"there is no setting {name!r}; {hint}")
+    options = {name: settings[name] for name in OPTIONS if settings.get(name) is not None}
+    # As text, because pandas numbers the columns of a file that has no header.
+    for name in options.keys() & {"label", "segment_by"}:
+        options[name] = str(options[name])
+    for name in options.keys() & COLUMN_LISTS:
+        given = options[name]
+        options[name] = tuple(map(str, [given] if isinstance(given, str | int) else given))
+    if options.get("aggregate", "sum") not in ("sum", "mean"):
+        raise SettingError(f"aggregate must be sum or mean, not {options['aggregate']!r}")
+    thresholds = {name: settings[name] for name in THRESHOLDS if name in settings}
+    return Options(findings=False, **options), Thresholds(**thresholds)
+
+
+def _flag_once(model: Model, chunk: Chunk) -> pa.Table:
+    flagged = flag(model, chunk)
+    chunk.release()
+    return flagged

@@ -1,0 +1,169 @@
+"""A day against the days before it."""
+
+import datetime
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from avf import serial
+from avf.options import Options
+from avf.rows import Rows
+from avf.summary import Summary, summarize_day
+from avf_pipeline.analysis import change_from_previous_day
+from avf_pipeline.generate import generate
+from avf_pipeline.history import Mute
+from tests.analysing import run
+
+TODAY = datetime.date(2026, 3, 1)
+
+
+def plain_day(date, rows=1000):
+    return pa.concat_tables(generate("payments", rows, date.toordinal(), outliers=0))
+
+
+@cache
+def stored(make_day, date):
+    summary = summarize_day(Rows.from_table(make_day(date)), Options())
+    return serial.loads(serial.dumps(summary), Summary)
+
+
+def judged(table, make_day=plain_day, days=28, date=TODAY, **settings):
+    dates = [date - datetime.timedelta(back) for back in range(1, days + 1)]
+    history = {day: stored(make_day, day) for day in dates}
+    return run(table, history=history, date=date, **settings).analysis
+
+
+def changed(table, name, change):
+    values = change(table[name].to_pylist())
+    return table.set_column(table.schema.get_field_index(name), name, pa.array(values))
+
+
+def outage(date):
+    table = plain_day(date)
+    for name in ("country", "card"):
+        table = changed(table, name, lambda values: [None] * 400 + values[400:])
+    return table
+
+
+def test_stationary_days_are_quiet():
+    dates = [TODAY + datetime.timedelta(ahead) for ahead in range(30)]
+    assert sum(judged(plain_day(date), date=date).verdict.review for date in dates) <= 1
+
+
+def test_the_baseline_is_the_sum_of_its_days():
+    days = [plain_day(TODAY - datetime.timedelta(back)) for back in range(1, 29)]
+    today = plain_day(TODAY).select(["merchant", "country", "items"])
+    direct = run(today, baseline=pa.concat_tables(days), method="avf").analysis
+    analysis = judged(today, method="avf")
+    assert analysis.baseline == "28 days from 2026-02-01 to 2026-02-28"
+    assert analysis.ranked == direct.ranked
+    assert change_from_previous_day(analysis)["rows"] == 0
+
+
+def test_too_little_history_is_said():
+    analysis = judged(plain_day(TODAY), days=3)
+    assert analysis.baseline.startswith("itself: too little history")
+    assert analysis.verdict.headline.startswith("Too little history")
+
+
+def test_a_new_finding_needs_review_and_then_recurs():
+    def with_typo(date):
+        typo = [f"channel_{date.day}x"] * (date >= datetime.date(2026, 2, 20))
+        return changed(plain_day(date), "channel", lambda values: typo + values[len(typo) :])
+
+    first, again = judged(with_typo(TODAY)), judged(with_typo(TODAY), with_typo)
+    assert first.verdict.headline.startswith("1 new pattern")
+    assert (first.patterns[0].id, first.patterns[0].new) == ("rare_value:channel", True)
+    known = next(pattern for pattern in again.patterns if pattern.id == "rare_value:channel")
+    assert (again.verdict.review, known.new, known.first_seen) == (False, False, "2026-02-20")
+
+
+def test_rows_with_one_cause_are_one_pattern():
+    def usually_some_missing(date):
+        table = plain_day(date)
+        for name in ("country", "card"):
+            table = changed(table, name, lambda values: [None] * 10 + values[10:])
+        return table
+
+    analysis = judged(outage(TODAY), usually_some_missing)
+    assert analysis.verdict.headline == "400 rows: card missing, usually 1% (with country)"
+    assert analysis.patterns[0].columns == ["card", "country"]
+    assert all("surge:card" in row.patterns for row in analysis.ranked if row.row < 400)
+
+
+def test_a_mute_keeps_the_count_until_it_expires():
+    def mutes(expires):
+        ids = [pattern.id for pattern in judged(outage(TODAY)).patterns if pattern.rows == 400]
+        return [Mute(pattern=pattern, reason="known outage", expires=expires) for pattern in ids]
+
+    muted = judged(outage(TODAY), mutes=mutes(TODAY))
+    assert not muted.verdict.review
+    assert (muted.patterns[-1].muted, muted.patterns[-1].rows) == ("known outage", 400)
+    assert muted.flagged_rows >= 400
+    assert judged(outage(TODAY), mutes=mutes(TODAY - datetime.timedelta(1))).verdict.review
+
+
+@pytest.mark.parametrize("factor", [0.01, 2])
+def test_numbers_that_moved_need_review(factor):
+    table = changed(plain_day(TODAY), "amount", lambda values: np.array(values) * factor)
+    assert "amount" in judged(table).verdict.headline
+
+
+def test_volume_is_judged_by_weekday():
+    def quiet_weekends(date):
+        return plain_day(date, 300 if date.weekday() >= 5 else 1000)
+
+    monday = TODAY + datetime.timedelta(1)
+    assert not judged(plain_day(TODAY, 300), quiet_weekends).verdict.review
+    low = judged(plain_day(monday, 300), quiet_weekends, date=monday).verdict
+    assert low.headline == "300 rows received; usually 1,000"
+
+
+def test_a_changed_schema_is_one_notice_and_flags_no_rows():
+    today = plain_day(TODAY).drop_columns("card").append_column("tier", pa.array(["a"] * 1000))
+    analysis = judged(changed(today, "risk", lambda values: ["low"] * 1000))
+    assert analysis.notices == [
+        "The columns changed: card is gone; tier is new; risk now holds text, not numbers"
+    ]
+    assert analysis.verdict.review
+    assert analysis.flagged_rows < 10
+
+
+def test_a_column_keeps_its_role_when_its_type_wavers():
+    def wavering(date):
+        table = plain_day(date)
+        kind = [pa.int64(), pa.float64(), pa.string()][date.day % 3]
+        table = table.set_column(4, "items", table["items"].cast(kind))
+        return table.append_column("extra", pa.nulls(1000, kind))
+
+    for date in (TODAY, TODAY + datetime.timedelta(1)):
+        analysis = judged(wavering(date), wavering, date=date)
+        assert (analysis.notices, analysis.verdict.review) == ([], False)
+        assert analysis.columns[4].treatment == "by value: 8 values"
+
+
+def test_columns_that_follow_the_calendar_are_not_scored():
+    def dated(date):
+        clock = date.toordinal() * 86400 + np.random.default_rng(0).integers(0, 86400, 1000)
+        table = plain_day(date).append_column("seconds", pa.array(clock))
+        for name, value in {"month": date.month, "batch": f"b{date}"}.items():
+            table = table.append_column(name, pa.repeat(value, 1000))
+        return table
+
+    analysis = judged(dated(TODAY), dated)
+    assert [column.role for column in analysis.columns[-3:]] == ["skipped"] * 3
+    assert not analysis.verdict.review
+
+
+def test_one_wild_number_in_the_past_does_not_hide_the_next():
+    def once_wild(date):
+        wild = [1e7] * (date.day in (1, 10))
+        return changed(plain_day(date), "amount", lambda values: wild + values[len(wild) :])
+
+    today = once_wild(TODAY)
+    assert pc.max(today["amount"]).as_py() == 1e7
+    analysis = judged(today, once_wild, days=27)
+    assert "out_of_range:amount" in [pattern.id for pattern in analysis.patterns]
