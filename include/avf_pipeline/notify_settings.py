@@ -1,28 +1,40 @@
 """The `notify` key of a data set file."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
-Alarm = Literal["review", "no_data", "invalid", "failed"]
-ConnectionId = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")]
-Address = Annotated[str, StringConstraints(pattern=r"^[^\s@,;<>]+@[^\s@,;<>]+$")]
-Topic = Annotated[str, StringConstraints(pattern=r"^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$")]
+
+def _shaped(pattern: str, expected: str) -> AfterValidator:
+    def checked(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"expected {expected}")
+        return text
+
+    return AfterValidator(checked)
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return re.split(r"\s*[,;]\s*", value.strip()) if isinstance(value, str) else value
+
+
+Alarm = Literal["review", "no_data", "invalid", "failed"]
+ConnectionId = Annotated[
+    str, _shaped(r"[\w.-]+", "the id of an Airflow connection, not an address")
+]
+Address = Annotated[str, _shaped(r"[^\s@,;<>]+@[^\s@,;<>]+", "an e-mail address: name@example.com")]
+Topic = Annotated[str, _shaped(r"arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+", "a standard topic's ARN")]
 
 
 class NotifySettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     slack: ConnectionId | None = None
-    """The Airflow connection that holds the webhook's address, which is a secret."""
+    """The connection holds the webhook's address, which is a secret."""
     email: Annotated[tuple[Address, ...], BeforeValidator(_listed)] = ()
     smtp_conn_id: ConnectionId = "smtp_default"
     sns: Topic | None = None
-    """A standard topic's ARN."""
     when: Annotated[tuple[Alarm, ...], BeforeValidator(_listed)] = (
         "review",
         "no_data",

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 def notify(dataset: Dataset, outcomes: Sequence[Outcome], context: Any) -> None:
     """Raises if a channel fails, after trying the others. A retry sends only what is left."""
     alarming = [outcome for outcome in outcomes if outcome.status in dataset.notify.when]
-    alarming.sort(key=lambda outcome: outcome.date or "")
     run = context["dag_run"]
     backfill = run.run_type == "backfill"
     failures = []

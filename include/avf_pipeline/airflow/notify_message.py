@@ -39,7 +39,7 @@ class Message:
 
 
 def compose(outcomes: Sequence[Outcome], link: str, backfill: bool) -> Message:
-    """One message for one day or for many, given in date order."""
+    """One message for one day or for many."""
     if len(outcomes) == 1:
         subject, lines = wording.title(outcomes[0]), _one_day(outcomes[0])
     else:
@@ -59,7 +59,9 @@ def _one_day(outcome: Outcome) -> list[str]:
 
 
 def _many_days(outcomes: Sequence[Outcome]) -> list[str]:
-    faults_then_latest = sorted(outcomes[::-1], key=lambda day: day.status == "review")
+    faults_then_latest = sorted(
+        outcomes, key=lambda day: (day.status != "review", day.date), reverse=True
+    )
     lines = [
         f"• {day.date}, {wording.STATUS_LABELS[day.status].lower()}: {plain(day.headline, 200)}"
         for day in faults_then_latest[:MAX_DAYS]

@@ -51,7 +51,7 @@ class _Boxes(leather.Shape):
         return group
 
 
-class _Span(leather.Linear):
+class _Span(leather.Scale):
     """A scale that ends where the data does, not at the next round number."""
 
     def __init__(self, low: float, high: float) -> None:
@@ -62,6 +62,14 @@ class _Span(leather.Linear):
 
     def project(self, value: float, start: float, end: float) -> float:
         return start + (end - start) * (float(value) - self.low) / (self.high - self.low)
+
+    def ticks(self) -> list[float]:
+        least = (self.high - self.low) / 7
+        power = 10 ** math.floor(math.log10(least))
+        step = next(power * times for times in (1, 2, 5, 10, 20) if power * times >= least)
+        return [
+            at * step for at in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        ]
 
 
 def trend(
@@ -106,9 +114,7 @@ def scores(distribution: Distribution) -> Markup:
             boxes.append(Box(right, math.log10(count) + 0.4, left, 0, f"{style} bin", title))
 
     chart = _boxes(boxes, span)
-    round_numbers = leather.Linear(span.low, span.high).ticks()
-    ticks = [float(tick) for tick in round_numbers if span.low <= tick <= span.high]
-    chart.add_x_axis(ticks or [low], _labels(_compact))
+    chart.add_x_axis(span.ticks(), _labels(_compact))
     chart.set_y_scale(_Span(0, decades + 0.4))
     powers = range(0, decades + 1, 1 + decades // 6)
     chart.add_y_axis([p + 0.4 for p in powers], _labels(lambda at: _compact(10 ** int(at))))
@@ -154,5 +160,5 @@ def _round_up(value: float) -> int:
 def _compact(value: float) -> str:
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= size:
-            return f"{value / size:.4g}{suffix}"
-    return f"{value:.4g}"
+            return f"{value / size:.6g}{suffix}"
+    return f"{value:.6g}"

@@ -29,11 +29,15 @@ def payload(outcome: Outcome, analysis: Analysis, room: int) -> str:
     shifted = sorted(order, key=lambda at: -analysis.columns[at].shift)
     charted = dict.fromkeys([*shifted[:12], *order])
     levels = _fitting((_levels(analysis, at) for at in charted), room // 3)
-    room -= _size(levels)
+    room -= sum(map(_size, levels))
 
-    cell_length = min(max(room // max(len(rows) * len(order), 1), MIN_CELL_LENGTH), 400)
-    cells = _fitting((_cells(rows, at, cell_length) for at in order), room)
-    return f'{core[:-1]},"levels":{levels},"cells":{cells},"cellLength":{cell_length}}}'
+    fair_share = min(room // max(len(rows) * len(order), 1), TEXT_LENGTHS[0])
+    for length in dict.fromkeys([max(fair_share, MIN_CELL_LENGTH), MIN_CELL_LENGTH]):
+        cells = _fitting((_cells(rows, at, length) for at in order), room)
+        if len(cells) == len(order):
+            break
+    lists = f'"levels":[{",".join(levels)}],"cells":[{",".join(cells)}]'
+    return f'{core[:-1]},{lists},"cellLength":{length}}}'
 
 
 def _shown_rows(analysis: Analysis) -> list[ShownRow]:
@@ -82,7 +86,6 @@ def _core(outcome: Outcome, analysis: Analysis, rows: list[ShownRow], length: in
         for row in rows
     ]
     return {
-        "scored": "This day" if outcome.date else "This file",
         "rows": shown,
         "causes": list(causes),
         "files": list(files),
@@ -116,15 +119,15 @@ def _cells(rows: list[ShownRow], at: int, length: int) -> tuple:
     return at, [cell[:length] + "…" if cell and len(cell) > length else cell for cell in cells]
 
 
-def _fitting(entries: Iterable[tuple], room: int) -> str:
-    """A JSON list of the first entries, as many as fit."""
+def _fitting(entries: Iterable[tuple], room: int) -> list[str]:
+    """The first entries as JSON, as many as fit."""
     kept = []
     for text in map(_json, entries):
         room -= _size(text) + 1
         if room < 0:
             break
         kept.append(text)
-    return f"[{','.join(kept)}]"
+    return kept
 
 
 def _json(value: Any) -> str:

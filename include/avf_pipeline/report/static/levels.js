@@ -24,7 +24,7 @@ function levelsTable(column, cause) {
   const number = (line, at) => at >= line.shares.length
     ? element("td", {})
     : element("td", { class: "number", title: `${thousands(line.counts[at])} rows` }, percent(line.shares[at]));
-  const headings = hasBaseline ? ["Usual", data.scored] : ["Rows"];
+  const headings = hasBaseline ? ["Usual", "Now"] : ["Rows"];
 
   return element("table", { class: "levels", "aria-label": `Distribution of ${column.name}` },
     element("tr", {},
