@@ -7,6 +7,7 @@ from typing import Any
 from airflow.plugins_manager import AirflowPlugin
 
 from avf_pipeline.airflow.plugin_links import CALENDAR, PREFIX, ReportLink, ui_path
+from avf_pipeline.airflow.timetable import DailyData
 
 __all__ = ["ReportLink", "ReportsPlugin"]
 
@@ -22,6 +23,7 @@ class _LazyApp:
 
 class ReportsPlugin(AirflowPlugin):
     name = "avf_reports"
+    timetables = [DailyData]
     operator_extra_links = [ReportLink()]
     fastapi_apps = [{"name": "AVF reports", "app": _LazyApp(), "url_prefix": PREFIX}]
     external_views = [
