@@ -1,0 +1,83 @@
+"""Every column as numbers along a line, so that one kind of question serves them all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from avf.bins import LARGEST
+from avf.features import Encoded, Feature
+from avf.serial import stored
+
+FARTHEST = np.float32(1e30)
+
+
+@stored
+@dataclass(frozen=True)
+class NumberAxis:
+    """The distance from the median. A missing number stands at the median."""
+
+    feature: int
+    median: float
+    unit: float
+    """Brings numbers of any size within the reach of 32-bit floats."""
+
+    def values(self, rows: Encoded) -> np.ndarray:
+        values = np.empty(rows.count, np.float32)
+        with np.errstate(over="ignore"):
+            distances = np.subtract(rows.numbers(self.feature), self.median, dtype=np.float64)
+            np.multiply(distances, 1 / self.unit, out=values, casting="same_kind")
+        if not -FARTHEST <= values.min(initial=0) <= values.max(initial=0) <= FARTHEST:
+            return np.nan_to_num(values).clip(-FARTHEST, FARTHEST)
+        return values
+
+
+@stored
+@dataclass(frozen=True)
+class RankAxis:
+    """The most common value stands at 0, the next at 1, and so on."""
+
+    feature: int
+    ranks: np.ndarray
+    """For each code."""
+
+    def values(self, rows: Encoded) -> np.ndarray:
+        return rows.coded(self.feature).lookup(self.ranks)
+
+
+Axis = NumberAxis | RankAxis
+
+
+def has_magnitude(feature: Feature) -> bool:
+    """A number with only two values is a flag, whatever the distance between them."""
+    return feature.kind == "number" and (feature.bins is not None or feature.missing > 2)
+
+
+def finite_sorted(numbers: np.ndarray) -> np.ndarray:
+    numbers = numbers.astype(np.float64)
+    return np.sort(numbers[np.abs(numbers) <= LARGEST])
+
+
+def axes_of(index: int, feature: Feature, ordered: np.ndarray) -> list[Axis]:
+    """`ordered` holds the sample's numbers, if the feature has magnitude."""
+    if not has_magnitude(feature):
+        ranks = np.empty(feature.size, np.float32)
+        ranks[np.argsort(-feature.counts, kind="stable")] = np.arange(feature.size)
+        return [RankAxis(index, ranks)]
+    median = float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
+    distances = np.abs(ordered[ordered != median] - median)
+    unit = max(float(np.median(distances)), 1 / LARGEST) if len(distances) else 1.0
+    axes: list[Axis] = [NumberAxis(index, median, unit)]
+    if feature.counts[feature.missing]:
+        is_missing = np.arange(feature.size) == feature.missing
+        axes.append(RankAxis(index, is_missing.astype(np.float32)))
+    return axes
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """32-bit floats as 16-bit integers in the same order, which compare twice as fast.
+
+    The upper half of a float keeps it to within 1%, however long a column's tail is.
+    """
+    upper = (values.view(np.int32) >> 16).astype(np.int16)
+    upper ^= (upper >> 15) & 0x7FFF
+    return upper

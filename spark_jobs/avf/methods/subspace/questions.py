@@ -1,0 +1,81 @@
+"""The shape of the tables: each asks ten yes-or-no questions, and the answers name a cell."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from avf.methods.subspace.axes import narrowed
+from avf.serial import stored
+
+TABLES = 96
+DEPTH = 10
+CELLS = 1 << DEPTH
+REACH = (4, 1024)
+"""A cut falls between the extremes of this many random rows: few in the first table, whose cuts
+divide the bulk of the data, and many in the last, whose cuts set its tails apart."""
+CUTS_PER_CATEGORY = 2
+SEED = 0
+BLOCK_ROWS = 1 << 13
+BLOCK_KEYS = 1 << 16
+"""Worked on at once: enough to pay for a NumPy call, few enough to stay in the cache."""
+
+Block = tuple[slice, slice, np.ndarray]
+"""Some tables, some rows, and their cells, numbered through so that one lookup serves all."""
+
+
+@stored
+@dataclass(frozen=True)
+class Questions:
+    """Question q of table t asks whether a row lies above `cuts[q, t]` on `axes[q, t]`."""
+
+    axes: np.ndarray
+    cuts: np.ndarray
+
+    @classmethod
+    def draw(cls, values: np.ndarray, is_number: np.ndarray, weights: np.ndarray) -> "Questions":
+        """`values` has a line per axis. Only their sorted order matters, not that of the rows."""
+        # NumPy promises that this generator's stream never changes.
+        random = np.random.RandomState(SEED)
+        ordered = np.sort(values, axis=1)
+        most_cuts = np.where(is_number, 1, ordered[:, -1].clip(1, CUTS_PER_CATEGORY)).astype(int)
+        # Even steps through the weights give each axis its due more surely than free draws do.
+        steps = (random.permutation(TABLES * DEPTH) + 0.5) / (TABLES * DEPTH)
+        drawn = np.searchsorted(weights.cumsum(), steps * weights.sum())
+        axes = drawn.repeat(most_cuts[drawn])[: len(drawn)].reshape(TABLES, DEPTH).T
+
+        # The lowest and highest of so many rows, drawn from their known distributions.
+        depths = random.random_sample((2, *axes.shape)) ** (1 / np.geomspace(*REACH, TABLES))
+        ranks = (depths * ordered.shape[1]).astype(int).clip(max=ordered.shape[1] - 1)
+        low, high = ordered[axes, -1 - ranks[0]], ordered[axes, ranks[1]]
+        low, high = np.where(low < high, (low, high), (ordered[axes, 0], ordered[axes, -1]))
+        cuts = low + (high - low) * random.random_sample(axes.shape)
+        return cls(axes, narrowed(cuts.astype(np.float32)))
+
+    def cells(self, places: np.ndarray) -> Iterator[Block]:
+        """Every row's cell in every table. `places` has a line of narrowed values per axis."""
+        count = places.shape[1]
+        step = min(BLOCK_KEYS // max(1, min(count, BLOCK_ROWS)), (1 << 16) // CELLS)
+        groups = [slice(at, at + step) for at in range(0, TABLES, step)]
+        for at in range(0, count, BLOCK_ROWS):
+            rows = slice(at, at + BLOCK_ROWS)
+            for tables in groups:
+                yield (
+                    tables,
+                    rows,
+                    _cells(places[:, rows], self.axes[:, tables], self.cuts[:, tables]),
+                )
+
+
+def _cells(places: np.ndarray, axes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    # Bytes add up fastest, so the two halves of the answers are packed side by side, then joined.
+    half = DEPTH // 2
+    halves = (places[axes[::half]] > cuts[::half, :, None]).view(np.uint8)
+    for first in range(1, half):
+        halves += halves
+        halves += (places[axes[first::half]] > cuts[first::half, :, None]).view(np.uint8)
+    cells = halves[0].astype(np.uint16)
+    cells <<= half
+    cells += halves[1]
+    cells += np.arange(len(cells), dtype=np.uint16)[:, None] << DEPTH
+    return cells

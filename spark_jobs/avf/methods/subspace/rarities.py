@@ -1,0 +1,94 @@
+"""One-column tables for what random cuts tend to miss: a lone value, or a far-out number.
+
+A row in a cell whose share is under RARE loses a multiple of ln(RARE / share) from its score.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from avf.codes import positions_of
+from avf.features import Encoded, Feature
+from avf.methods.subspace.tables import FIXED_POINT
+from avf.serial import stored
+
+RARE = 0.002
+VALUE_STRENGTH = 3
+"""The cuts already set far-out numbers apart, but put a typo beside the rarest true value."""
+MOST_PENALTY = 9.0
+"""About what lies between the fullest cell of a table and an empty one."""
+NEVER_SEEN = np.log(2)
+"""What no fitted row had counts as half as common as the rarest that one did."""
+BULK = (0.01, 0.99)
+FENCES = 0.5 * 2.0 ** np.arange(8)
+"""How far beyond the bulk each cell of far-out numbers begins, in widths of the bulk."""
+
+
+@stored
+@dataclass(frozen=True)
+class RareValues:
+    feature: int
+    penalties: np.ndarray
+    """For each code."""
+
+    @classmethod
+    def fit(cls, index: int, feature: Feature) -> "RareValues":
+        """Values count with all that are as rare, so a column of mostly rare ones stays quiet."""
+        counts = feature.counts
+        ascending = np.sort(counts)
+        as_rare = ascending.cumsum()[np.searchsorted(ascending, counts.clip(1), "right") - 1]
+        return cls(index, _penalties(as_rare / feature.rows, counts > 0, VALUE_STRENGTH))
+
+    def find(self, rows: Encoded) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the rows that it holds against, and by how much."""
+        coded = rows.coded(self.feature)
+        positions = positions_of(coded.local, self.penalties[coded.meaning] > 0)
+        return positions, self.penalties[coded.at(positions)]
+
+
+@stored
+@dataclass(frozen=True)
+class FarNumbers:
+    feature: int
+    edges: np.ndarray
+    penalties: np.ndarray
+    """For each cell between the edges, and the two beyond them."""
+    usual: tuple[float, float]
+    """No number from the first up to the second has a penalty."""
+    missing: int
+    """The penalty of a missing number."""
+
+    @classmethod
+    def fit(cls, index: int, feature: Feature, ordered: np.ndarray) -> "FarNumbers":
+        """`ordered` holds the sample's numbers. A cell counts with all that lie farther out."""
+        low, high = (feature.bins.low, feature.bins.high) if feature.bins else ordered[[0, -1]]
+        start, end = ordered[(np.array(BULK) * len(ordered)).astype(int)]
+        width = end - start or np.abs(ordered - start).mean() * 10 or high - low
+        seen = [low, np.nextafter(high, np.inf)]
+        above = np.nextafter(end + FENCES * width, np.inf)
+        edges = np.unique([*(start - FENCES * width), *above, *seen])
+        below = np.concatenate([[0], np.searchsorted(ordered, edges), [len(ordered)]])
+        farther = np.minimum(below[1:], len(ordered) - below[:-1])
+        starts, ends = np.append(-np.inf, edges), np.append(edges, np.inf)
+        within_fences = (ends > start - FENCES[0] * width) & (starts < above[0])
+        shares = np.where(within_fences, 1, farther.clip(0.5) / len(ordered))
+        penalties = _penalties(shares, seen=(starts >= seen[0]) & (ends <= seen[1]))
+        free = np.flatnonzero(penalties == 0)
+        usual = float(starts[free[0]]), float(ends[free[-1]])
+        gaps = feature.counts[feature.missing]
+        missing = _penalties(gaps / feature.rows, seen=gaps > 0, strength=VALUE_STRENGTH)
+        return cls(index, edges, penalties, usual, int(missing))
+
+    def find(self, rows: Encoded) -> tuple[np.ndarray, np.ndarray]:
+        numbers = rows.numbers(self.feature)
+        low, high = np.array(self.usual)
+        positions = np.flatnonzero(~((numbers >= low) & (numbers < high)))
+        found = numbers[positions]
+        penalties = self.penalties[np.searchsorted(self.edges, found, "right")]
+        return positions, np.where(np.isnan(found), self.missing, penalties)
+
+
+def _penalties(shares: np.ndarray, seen: np.ndarray, strength: int = 1) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        penalties = (strength * np.log(RARE / shares)).clip(0, MOST_PENALTY) + NEVER_SEEN * ~seen
+    return np.rint(penalties * FIXED_POINT).astype(np.int32)
