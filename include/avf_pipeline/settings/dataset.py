@@ -116,6 +116,13 @@ class Recipe(_Settings):
     def window(self, day: dt.date) -> list[dt.date]:
         return self.baseline.window(day) if self.has_history else []
 
+    def shown(self) -> dict[str, Any]:
+        """The settings by their keys in a data set file."""
+        keys = self.without_secrets().model_dump(mode="json", exclude={"name", "store"})
+        keys["baseline"]["min_days"] = self.baseline.enough_days
+        keys["baseline"]["incidents"].sort()
+        return keys.pop("options") | keys
+
     def without_secrets(self) -> "Recipe":
         """A copy fit to store and show: a web address may carry a password or a signature."""
         fields: dict[str, Any] = {name: getattr(self, name) for name in Recipe.model_fields}
@@ -142,6 +149,14 @@ class Dataset(Recipe):
     aws_conn_id: str | None = None
     spark: SparkSettings = SparkSettings()
     notify: NotifySettings = NotifySettings()
+
+    @property
+    def worker_limit(self) -> float | None:
+        """The bytes above which the Spark job reads a partition; None where it cannot reach it."""
+        reachable = storage.is_s3(self.source) or (
+            storage.is_local(self.source) and self.spark.on_this_machine
+        )
+        return self.worker_limit_mb * 1e6 if reachable else None
 
     def due(self, day: dt.date) -> dt.datetime:
         """When the data of `day` is expected to be whole."""

@@ -53,7 +53,9 @@ def load_datasets(project: Path | None = None) -> tuple[list[Dataset], dict[Path
     """The project's data sets and, apart, its broken files. AVF_DATASET names one file instead."""
     folder = (project or project_folder()) / DATASETS
     only = os.getenv("AVF_DATASET")
-    paths = [Path(only)] if only else sorted([*folder.glob("[!.]*.yaml"), *folder.glob("[!.]*.yml")])
+    paths = (
+        [Path(only)] if only else sorted([*folder.glob("[!.]*.yaml"), *folder.glob("[!.]*.yml")])
+    )
     found: dict[str, Dataset] = {}
     broken: dict[Path, AvfError] = {}
     for path in paths:
@@ -86,7 +88,10 @@ def parse_dataset(keys: Mapping[str, Any], project: Path) -> Dataset:
         "store": default_store(project, dataset.store),
         "suite": _find_suite(dataset, project),
     }
-    return dataset.model_copy(update=located)
+    dataset = dataset.model_copy(update=located)
+    if dataset.spark.on_emr and not storage.is_s3(dataset.store):
+        raise SettingError(f"store: EMR needs a store on s3://, not {dataset.store}")
+    return dataset
 
 
 def _keys_of(content: bytes) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """The store: a folder or an S3 prefix that holds every data set's work and reports.
 
-    manifests/NAME/DAY.json          what is committed; readers follow these, never a listing
-    data/NAME/DAY/STAGE-ATTEMPT/     the files of one attempt at a stage
-    reports/NAME/DAY/EDITION/        one publication; DAY/index.html forwards to the current one
-    runs/NAME/RUN/                   a run's settings, progress and Spark job spec
+manifests/NAME/DAY.json          what is committed; readers follow these, never a listing
+data/NAME/DAY/STAGE-ATTEMPT/     the files of one attempt at a stage
+reports/NAME/DAY/EDITION/        one publication; DAY/index.html forwards to the current one
+runs/NAME/RUN/                   a run's settings, progress and Spark job spec
 """
 
 import datetime as dt
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from avf import storage
 from avf.engine import Threads
 from avf_pipeline.outcome import Outcome, Status
-from avf_pipeline.store.manifest import Edition, Manifest
+from avf_pipeline.store.manifest import Edition, Manifest, Record
 
 WHOLE = "whole"
 """Stands in for the day where a source is not split into daily files."""
@@ -49,7 +49,7 @@ class PublishedDay:
 
     @property
     def summary(self) -> str:
-        return storage.join(self.edition.folder, "summary.json")
+        return self.edition.summary
 
     @property
     def model(self) -> str | None:
@@ -65,6 +65,10 @@ class Store:
         """The only folder that is fit to serve."""
         return self.at("reports")
 
+    @property
+    def index(self) -> str:
+        return self.at("reports", "index.html")
+
     def at(self, *names: Day) -> str:
         return storage.join(self.uri, *map(str, names))
 
@@ -74,6 +78,12 @@ class Store:
     def notes(self, name: str) -> str:
         """A folder for small records that outlive runs, such as what was already sent."""
         return self.at("notes", name)
+
+    def run_file(self, name: str, run: str, *names: str) -> str:
+        return self.at("runs", name, run, *names)
+
+    def attempt_folder(self, name: str, day: Day, stage: str) -> str:
+        return self.at("data", name, day, f"{stage}-{new_attempt()}")
 
     def manifest_uri(self, name: str, day: Day) -> str:
         return self.at("manifests", name, f"{day}.json")
@@ -98,6 +108,24 @@ class Store:
 
         return _parse(storage.update(uri, edited), uri)
 
+    def once(
+        self, name: str, day: Day, wanted: Record, build: Callable[[Record], object]
+    ) -> Record:
+        """The committed record of that fingerprint, built first if there is none.
+
+        `build` writes into the record's folder and fills in what it found.
+        """
+        if found := self.manifest(name, day).records.get(wanted.fingerprint):
+            return found
+        record = wanted.model_copy(update={"folder": self.attempt_folder(name, day, wanted.stage)})
+        build(record)
+        return self.keep(name, day, record)
+
+    def keep(self, name: str, day: Day, record: Record) -> Record:
+        """Commit a record. If another attempt came first with the same work, that one stands."""
+        key = record.fingerprint
+        return self.commit(name, day, lambda m: m.records.setdefault(key, record)).records[key]
+
     def datasets(self) -> list[str]:
         return sorted({name for name, *_ in self._listed(self.at("manifests"))})
 
@@ -116,7 +144,7 @@ class Store:
 
     def outcome(self, name: str, day: dt.date) -> Outcome | None:
         edition = self.manifest(name, day).published
-        return edition and read_outcome(storage.join(edition.folder, "summary.json"))
+        return edition and read_outcome(edition.summary)
 
     def latest_model(self, name: str) -> str | None:
         """Of the newest day, by the data's date, that stands as ok or review."""

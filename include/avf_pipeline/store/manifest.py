@@ -49,6 +49,14 @@ class Record(BaseModel):
     """Where the attempt wrote."""
     borrows: list[str] = []
     """The folders of other records that its files refer to."""
+    cells: int = 0
+
+    def file(self, name: str) -> str:
+        return f"{self.folder}/{name}"
+
+    def stop(self, status: Literal["no_data", "invalid"], cause: str) -> Self:
+        self.status, self.cause = status, cause
+        return self
 
     @property
     def done(self) -> bool:
@@ -78,6 +86,14 @@ class Edition(BaseModel):
     inputs: dict[str, str] = {}
     """The content of its own day and of each day of its window, as it saw them."""
     records: list[str] = []
+
+    @property
+    def summary(self) -> str:
+        return f"{self.folder}/summary.json"
+
+    @property
+    def report(self) -> str:
+        return f"{self.folder}/report.html"
 
     @property
     def good(self) -> bool:

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+PORT ?= 8080
+
+.PHONY: help setup demo up test test-slow lint pins java
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+setup: $(READY) ## Install everything into .venv
+
+demo: java $(READY) ## Four weeks of New York's flights, and the storm of 8 February 2013
+	@$(BIN)/avf run include/datasets/flights.yaml --date 2013-02-06 --to 2013-02-10 >/dev/null
+	@$(BIN)/avf show include/datasets/flights.yaml --list
+	@echo
+	@$(BIN)/avf show include/datasets/flights.yaml --date 2013-02-08
+
+up: java $(READY) ## Airflow and its UI, on loopback
+	@$(BIN)/avf up --port $(PORT)
+
+test: java $(READY) ## The tests
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-slow: java $(READY) ## The long proofs that CI leaves out
+	$(BIN)/pytest -q -m slow
+
+lint: $(READY) ## Style, types and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: $(READY) ## Write requirements.txt again from pyproject.toml
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make pins" --output-file requirements.txt
+
+java:
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || { echo "Java 17 is \
+	missing: apt install openjdk-17-jre-headless, or brew install openjdk@17" >&2; exit 1; }
+
+$(READY): pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("This needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@test -x $(BIN)/uv || $(BIN)/pip install --quiet --disable-pip-version-check uv
+	@echo "Installing into .venv"
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	@touch $@

@@ -1,0 +1,32 @@
+"""The rules that every DAG of the product follows."""
+
+import datetime as dt
+import os
+from pathlib import Path
+from typing import Any
+
+from avf_pipeline.airflow.timetable import DailyData
+from avf_pipeline.settings import Dataset, project_folder
+
+TASK_TIMEOUT = dt.timedelta(hours=12)
+TASKS_AT_ONCE = 3
+"""Of one stage of one DAG. Unlike max_active_runs, this also holds across backfills."""
+
+
+def project(dag_file: str) -> Path:
+    return project_folder(None if os.getenv("AVF_PROJECT") else Path(dag_file).parent.parent)
+
+
+def timetable(dataset: Dataset) -> DailyData | None:
+    if dataset.schedule == "manual":
+        return None
+    return DailyData(dataset.timezone, dataset.run_at, dataset.last_day)
+
+
+def common(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "tags": ["avf"],
+        "catchup": False,
+        "max_active_runs": TASKS_AT_ONCE,
+        "default_args": {"retries": dataset.retries, "retry_exponential_backoff": 2},
+    }

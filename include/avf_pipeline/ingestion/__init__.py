@@ -1,0 +1,1 @@
+"""The steps of the ingest stage: find and keep the raw files, convert them, split them by day."""

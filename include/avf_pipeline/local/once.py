@@ -1,0 +1,70 @@
+"""One run of a data set's real DAG, followed to its end."""
+
+import datetime as dt
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from avf import storage
+from avf.errors import AvfError
+from avf_pipeline.local import environment
+from avf_pipeline.run import Progress, run_id
+from avf_pipeline.settings import Dataset, project_folder
+from avf_pipeline.settings.project import STATE
+from avf_pipeline.store import Store, new_attempt
+
+
+@dataclass(frozen=True)
+class Ended:
+    run_uri: str
+    log: Path
+    cause: str | None
+    """None if the run succeeded."""
+
+
+def run_dag(
+    path: Path, dataset: Dataset, days: list[dt.date], on_progress: Callable[[Progress], None]
+) -> Ended:
+    project, key = project_folder(path.parent), new_attempt()
+    home, log = project / STATE / "once" / key, project / STATE / "logs" / f"{key}.log"
+    storage.write_bytes(str(log), b"")
+    home.mkdir(parents=True)
+    store = Store(dataset.store)
+    conf = {"date": str(days[0]), "to": str(days[-1]), "run_key": key}
+    own = {"AVF_DATASET": os.path.abspath(path), "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1"}
+    command = ["-P", "-m", "avf_pipeline.airflow.once", f"avf_{dataset.name}", json.dumps(conf)]
+    with log.open("ab") as output:
+        airflow = subprocess.Popen(
+            [sys.executable, *command],
+            env=environment(project, home) | own,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    try:
+        _follow(airflow, store.run_file(dataset.name, run_id(key), "progress.json"), on_progress)
+        told = storage.read_bytes(str(home / "cause")) or b"Airflow stopped before the run's end"
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(airflow.pid, signal.SIGKILL)
+        airflow.communicate()
+        shutil.rmtree(home, ignore_errors=True)
+    run_uri = store.run_file(dataset.name, run_id(key), "run.json")
+    return Ended(run_uri, log, told.decode() if airflow.returncode else None)
+
+
+def _follow(airflow: subprocess.Popen, uri: str, on_progress: Callable[[Progress], None]) -> None:
+    while airflow.poll() is None:
+        with suppress(AvfError):  # The run itself reports a store that cannot be read.
+            if content := storage.read_bytes(uri):
+                on_progress(Progress.model_validate_json(content))
+        with suppress(subprocess.TimeoutExpired):
+            airflow.wait(0.5)

@@ -1,0 +1,42 @@
+"""Measure each scored day: against its labels if it has any, and against the day before."""
+
+from functools import partial
+
+from pydantic import BaseModel
+
+from avf import storage
+from avf.options import Options
+from avf.results import Metrics
+from avf_pipeline.analysis import change_from_previous_day, measure
+from avf_pipeline.lineage import Lineage
+from avf_pipeline.run import Faults, Run
+from avf_pipeline.stages.score import load_analysis
+from avf_pipeline.store import read_committed
+from avf_pipeline.store.manifest import Record
+
+
+class Evaluation(BaseModel):
+    metrics: Metrics | None
+    change: dict[str, float] | None
+
+
+def evaluate(run: Run) -> None:
+    lineage = Lineage(run)
+    faults: Faults = {}
+    for day in run.tracked("Evaluating", lineage.passed("score", run.days)):
+        with run.guarding(faults, day):
+            build = partial(_measure, lineage.made("score", day), run.recipe.options)
+            run.store.once(run.name, day, lineage.wanted("evaluate", day), build)
+    run.settle("evaluate", faults)
+
+
+def load_evaluation(record: Record) -> Evaluation:
+    return Evaluation.model_validate_json(read_committed(record.file("evaluation.json")))
+
+
+def _measure(scored: Record, options: Options, record: Record) -> None:
+    analysis = load_analysis(scored)
+    found = Evaluation(
+        metrics=measure(analysis, options), change=change_from_previous_day(analysis)
+    )
+    storage.write_bytes(record.file("evaluation.json"), found.model_dump_json().encode())

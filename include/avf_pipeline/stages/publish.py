@@ -1,0 +1,161 @@
+"""Publish every day of the run, whatever became of it.
+
+An edition's files are written first, where nothing points, and one commit then makes it current.
+"""
+
+import datetime as dt
+import time
+from dataclasses import replace
+
+from avf import storage
+from avf_pipeline.ingestion.typed import load_converted
+from avf_pipeline.launch.failure import read_failure
+from avf_pipeline.lineage import STAGES, Lineage, Stop
+from avf_pipeline.outcome import Outcome, RowCounts, Status
+from avf_pipeline.report import render_report
+from avf_pipeline.run import Faults, Run
+from avf_pipeline.stages.evaluate import load_evaluation
+from avf_pipeline.stages.score import load_analysis
+from avf_pipeline.stages.validate import load_checks
+from avf_pipeline.store import new_attempt
+from avf_pipeline.store.manifest import Edition, Manifest, Record, fingerprint
+from avf_pipeline.store.pages import point_at_current, write_index
+
+DOWNLOADS = ("outliers", "findings", "scores", "rejected")
+
+
+def publish(run: Run) -> None:
+    run.update(published={})
+    lineage = Lineage(run)
+    faults: Faults = {}
+    published = {}
+    for day in run.tracked("Publishing", run.days):
+        with run.guarding(faults, day):
+            edition = _publish_day(lineage, day)
+            point_at_current(run.store, run.name, day)
+            published[day] = edition
+    run.settle("publish", faults, published=published)
+    write_index(run.store)
+
+
+def bare_outcome(run: Run, day: dt.date, status: Status, headline: str) -> Outcome:
+    return Outcome(
+        dataset=run.name,
+        date=str(day),
+        status=status,
+        headline=headline,
+        method=run.recipe.options.method,
+        settings=run.recipe.shown(),
+        run_url=run.url,
+        created=dt.datetime.now(dt.UTC).isoformat(timespec="seconds"),
+    )
+
+
+def _publish_day(lineage: Lineage, day: dt.date) -> Edition:
+    """Return the edition that then stands, which is another run's if that saw newer data."""
+    run, stop = lineage.run, lineage.stop(day)
+    if stop and not stop.cause:
+        stop = replace(stop, cause=_why_unfinished(run, stop.stage))
+    reached = STAGES[: STAGES.index(stop.stage) + 1] if stop else STAGES
+    records = {stage: found for stage in reached if (found := lineage.found(stage, day))}
+    if day in run.faults.get("validate", {}):
+        records = {}
+    baseline = {} if stop else lineage.baseline(day)
+    # A day of the window that could not be used counts as revised once it can be.
+    inputs = {
+        str(other): ingested.content if (ingested := run.ingested.get(other)) else ""
+        for other in ([] if stop else run.recipe.window(day))
+    }
+    if "ingest" in records:
+        inputs[str(day)] = records["ingest"].content
+
+    notices = [] if stop else _left_out(lineage, day, baseline)
+    keys = [record.fingerprint for record in records.values()]
+    key = fingerprint(keys, inputs, stop, notices, run.recipe.shown(), stop and run.id)
+    order = (run.seen, time.time_ns())
+    before = run.store.manifest(run.name, day)
+    current = before.published
+    if current and current.fingerprint == key and storage.stat(current.report):
+        edition = current.model_copy(update={"order": order})
+    else:
+        outcome = _outcome(run, day, stop, records)
+        outcome.notices += notices
+        if stop and before.last_good:
+            outcome.files["last_good_report"] = before.last_good.report
+        folder = run.store.at("reports", run.name, day, new_attempt())
+        _write_edition(outcome, folder)
+        edition = Edition(
+            fingerprint=key,
+            order=order,
+            run=run.id,
+            folder=folder,
+            status=outcome.status,
+            headline=outcome.headline,
+            model=outcome.files.get("model"),
+            inputs=inputs,
+            records=keys,
+        )
+
+    def make_current(manifest: Manifest) -> None:
+        if not manifest.published or manifest.published.order < order:
+            manifest.published = edition
+        if edition.good and (not manifest.last_good or manifest.last_good.order < order):
+            manifest.last_good = edition
+
+    return run.store.commit(run.name, day, make_current).published or edition
+
+
+def _outcome(run: Run, day: dt.date, stop: Stop | None, records: dict[str, Record]) -> Outcome:
+    if stop:
+        outcome = bare_outcome(run, day, stop.status, str(stop.cause))
+        outcome.failed_stage = stop.stage
+    else:
+        analysis, evaluation = load_analysis(records["score"]), load_evaluation(records["evaluate"])
+        verdict = analysis.verdict
+        outcome = bare_outcome(run, day, "review" if verdict.review else "ok", verdict.headline)
+        outcome.analysis, outcome.metrics = analysis, evaluation.metrics
+        outcome.change_from_previous_day = evaluation.change
+        outcome.files = {name: uri for name, uri in analysis.files.items() if name != "labelled"}
+    if "ingest" in records and records["ingest"].done:
+        read = load_converted(records["ingest"])
+        scored = outcome.analysis.rows if outcome.analysis else 0
+        outcome.rows = RowCounts(received=read.received, scored=scored, rejected=read.rejected)
+        outcome.inputs, outcome.rejected = read.inputs, read.rejected_rows
+        outcome.notices = list(read.notices)
+        if read.rejected_uri:
+            outcome.files["rejected"] = read.rejected_uri
+    if "validate" in records:
+        outcome.checks = load_checks(records["validate"])
+    return outcome
+
+
+def _write_edition(outcome: Outcome, folder: str) -> None:
+    files = outcome.files
+    for name in filter(files.__contains__, DOWNLOADS):
+        made, files[name] = files[name], storage.join(folder, files[name].rpartition("/")[2])
+        storage.copy(made, files[name])
+    files["report"] = storage.join(folder, "report.html")
+    files["summary"] = storage.join(folder, "summary.json")
+    storage.write_bytes(files["report"], render_report(outcome).encode())
+    storage.write_bytes(files["summary"], outcome.model_dump_json(indent=1).encode())
+
+
+def _left_out(lineage: Lineage, day: dt.date, baseline: dict[dt.date, Record]) -> list[str]:
+    """Name the days of the window that had data, or may have had, and are not in the baseline."""
+    unused = [past for past in lineage.run.recipe.window(day) if past not in baseline]
+    by_status: dict[Status, list[str]] = {}
+    for past in unused:
+        stop = lineage.stop(past, "validate") or Stop("score")
+        by_status.setdefault(stop.status, []).append(str(past))
+    reasons: dict[Status, str] = {"invalid": "as invalid", "failed": "as unreadable"}
+    return [
+        f"Left out of the baseline {reason}: {', '.join(by_status[status])}."
+        for status, reason in reasons.items()
+        if status in by_status
+    ]
+
+
+def _why_unfinished(run: Run, stage: str) -> str:
+    if stage == "score" and run.spec and (failure := read_failure(run.spec)):
+        return failure.cause
+    return run.crashes.get(stage) or f"The {stage} task did not finish; its log says why"

@@ -1,0 +1,13 @@
+# UCI Machine Learning Repository; S. Summers and L. Woolery.
+description: Post-operative patients. Those sent home or to intensive care are the outliers.
+source: https://archive.ics.uci.edu/ml/machine-learning-databases/postoperative-patient-data/post-operative.data
+schedule: manual
+read:
+  names: [core_temperature, surface_temperature, oxygen, blood_pressure, surface_stability,
+          core_stability, pressure_stability, comfort, decision]
+  missing: ["?"]
+method: avf
+categorical: all
+label: decision
+outlier: [I, S]
+top: 26

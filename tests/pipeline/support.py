@@ -1,0 +1,125 @@
+"""The stages in the DAG's order, without Airflow, and small data to give them."""
+
+import csv
+import datetime as dt
+import io
+import random
+import uuid
+from contextlib import suppress
+
+import yaml
+
+from avf import storage
+from avf.engine import Threads
+from avf.errors import StorageError
+from avf_pipeline import job
+from avf_pipeline.run import Run
+from avf_pipeline.settings import load_dataset
+from avf_pipeline.stages.conclude import outcomes
+from avf_pipeline.stages.evaluate import evaluate
+from avf_pipeline.stages.ingest import ingest
+from avf_pipeline.stages.plan import plan
+from avf_pipeline.stages.publish import publish
+from avf_pipeline.stages.validate import validate
+
+
+def day(number):
+    """Day 1 is 1 March 2024."""
+    return dt.date(2024, 2, 29) + dt.timedelta(number)
+
+
+def payments(seed, rows=200, **last_row):
+    """CSV text. The last row takes any values that are given."""
+    chance = random.Random(seed)
+    table = [
+        {
+            "id": f"p{seed}-{number}",
+            "country": chance.choices(["SE", "DE", "FR"], [6, 3, 1])[0],
+            "channel": chance.choice(["web", "shop"]),
+            "amount": round(chance.uniform(1, 100), 2),
+        }
+        for number in range(rows)
+    ]
+    table[-1] |= last_row
+    writer = csv.DictWriter(text := io.StringIO(), table[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(table)
+    return text.getvalue()
+
+
+class Project:
+    """A data set file in `folder`, with its source and store under the URI `root`."""
+
+    def __init__(self, folder, root=None, **keys):
+        self.folder, self.root = folder, root or str(folder)
+        self.file = folder / "include" / "datasets" / "payments.yaml"
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        self.keys = {
+            "source": f"{self.root}/in/{{date}}/*.csv",
+            "store": f"{self.root}/store",
+            "method": "avf",
+            "top": 5,
+            "id": "id",
+            "baseline": {"days": 3, "min_days": 2},
+        }
+        self.set(**keys)
+
+    def set(self, **keys):
+        self.keys |= keys
+        self.file.write_text(yaml.safe_dump(self.keys))
+        self.dataset = load_dataset(self.file)
+
+    def put(self, number, text=None, name="a.csv"):
+        uri = f"{self.root}/in/{day(number)}/{name}"
+        content = payments(number) if text is None else text
+        storage.write_bytes(uri, content.encode() if isinstance(content, str) else content)
+        return uri
+
+    def fill(self, first, last):
+        for number in range(first, last + 1):
+            self.put(number)
+        return self
+
+    def run(self, first, last=None):
+        """The outcome of one day, or those of a range."""
+        found = run_days(self.dataset, [day(n) for n in range(first, (last or first) + 1)])
+        return found if last else found[0]
+
+
+def begin(dataset, days):
+    """Ingest and validate. Like the DAG, go on with the other days if some fail."""
+    run = Run.start(dataset, days, uuid.uuid4().hex)
+    with suppress(StorageError):
+        ingest(run, Threads(), dataset, dataset.worker_limit)
+    with suppress(StorageError):
+        validate(run, Threads())
+    return run
+
+
+def prepare(dataset, date):
+    """The URI of the Spark job's spec."""
+    return plan(begin(dataset, [date]))
+
+
+def finish(uri):
+    """Evaluate and publish the run with that spec or URI."""
+    run = Run.resume(Run.read(uri).uri)
+    evaluate(run)
+    publish(run)
+    run.update(finished=True)
+    return outcomes(run)
+
+
+def complete(run):
+    if spec := plan(run):
+        with suppress(StorageError):
+            job.main(spec, Threads())
+    return finish(run.uri)
+
+
+def run_days(dataset, days):
+    return complete(begin(dataset, days))
+
+
+def ranked(outcome):
+    return storage.read_bytes(outcome.files["outliers"]).decode()
