@@ -1,0 +1,88 @@
+"""Parquet that needs no change is used where it lies. Only footers and a few cells are read."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from avf.engine import Engine, Threads
+from avf.rows import Part
+from avf.values import is_text, plain_type
+from avf_pipeline.outcome import InputFile
+from avf_pipeline.reading.cells.column import Spellings
+from avf_pipeline.reading.cells.decide import TEXT, decide
+from avf_pipeline.reading.converted import Converted, pack
+from avf_pipeline.reading.formats.columns import is_flat
+from avf_pipeline.reading.formats.parquet import corruption
+from avf_pipeline.reading.limits import MB
+from avf_pipeline.reading.names import tidy
+from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.reading.source import Span, open_source
+
+MANY_FILES = 64
+SAMPLE_ROWS = 2048
+SAMPLED_GROUPS = 3
+
+
+def use_in_place(files: Sequence[Span], settings: ReadSettings, engine: Engine) -> Converted | None:
+    """None where the files have to be written anew, or are so many and small that it pays."""
+    is_scattered = len(files) > MANY_FILES and sum(file.size for file in files) < len(files) * MB
+    if is_scattered or settings.types or settings.missing:
+        return None
+    inspect = partial(_inspect, settings)
+    first = inspect(files[0])
+    if first is None:
+        return None
+    rest = (engine if len(files) > MANY_FILES else Threads()).map(inspect, files[1:], "Opening")
+    done = Converted(packed_schema=pack(first[0]))
+    for file, found in zip(files, [first, *rest], strict=True):
+        if found is None or found[0] != first[0]:
+            return None
+        done.inputs.append(InputFile(name=file.name, first_row=done.received, rows=found[1]))
+        if found[1]:
+            done.parts.append(Part(file.uri, done.received))
+        done.received += found[1]
+    return done
+
+
+def _inspect(settings: ReadSettings, file: Span) -> tuple[pa.Schema, int] | None:
+    """The columns and the number of rows of a file that can stay as it is."""
+    if not file.size:
+        return None
+    with open_source(file, settings, {}) as source:
+        if source.format.name != "parquet" or not source.stream.seekable():
+            return None
+        with corruption():
+            parquet = pq.ParquetFile(source.stream, pre_buffer=False, buffer_size=1 << 16)
+            schema = parquet.schema_arrow
+            names = tuple(schema.names)
+            if not names or tidy(names)[0] != names or not all(map(is_flat, schema.types)):
+                return None
+            text = [field.name for field in schema if is_text(field.type)]
+            if text and not _stays_text(parquet, text, settings):
+                return None
+    plain = [(f.name, pa.string() if is_text(f.type) else plain_type(f.type)) for f in schema]
+    return pa.schema(plain), parquet.metadata.num_rows
+
+
+def _stays_text(parquet: pq.ParquetFile, names: list[str], settings: ReadSettings) -> bool:
+    """Numbers or dates stored as text are typed, as they would be in a CSV file."""
+    count = parquet.metadata.num_row_groups
+    groups = sorted(
+        {count * step // SAMPLED_GROUPS for step in range(SAMPLED_GROUPS * bool(count))}
+    )
+    heads = (parquet.iter_batches(SAMPLE_ROWS, [g], names, use_threads=False) for g in groups)
+    sample = pa.Table.from_batches(
+        [batch for head in heads if (batch := next(head, None)) is not None],
+        pa.schema([parquet.schema_arrow.field(name) for name in names]),
+    )
+    for name in names:
+        column = sample[name]
+        if column.null_count == len(column):
+            column = parquet.read([name], use_threads=False)[name].drop_null()[:SAMPLE_ROWS]
+        text = column.cast(pa.string()).combine_chunks()
+        reading = decide({name: Spellings(text, settings.date_format, None).evidence}, settings)
+        if reading[name] != TEXT and len(text):
+            return False
+    return True
