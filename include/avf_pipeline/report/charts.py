@@ -15,6 +15,8 @@ from avf_pipeline.report import links
 from avf_pipeline.report.wording import counted, figure, percent, short_date
 
 WIDTH = 480
+FLOOR = 0.4
+"""The height, in decades, of a single row on a log scale."""
 leather.theme.margin = 0.02
 leather.theme.background_color = "none"
 leather.theme.tick_font_char_height = 8
@@ -73,7 +75,7 @@ class _Span(leather.Scale):
 
 
 def trend(
-    days: Sequence[DayStats], measure: str, usual: Usual | None, label: str, height: int = 112
+    days: Sequence[DayStats], measure: str, usual: Usual | None, label: str, dated: bool = True
 ) -> Markup:
     """One column a day, in calendar position, over the usual range. The last is the scored day."""
     places = [datetime.date.fromisoformat(day.date).toordinal() for day in days]
@@ -91,33 +93,36 @@ def trend(
     chart = _boxes(boxes, span)
     every = step * (7 * math.ceil((span.high - span.low) / step / 42) if step == 1 else 3)
     ticks = range(places[-1], math.floor(span.low), -every)
-    chart.add_x_axis(ticks, _labels(lambda at: short_date(str(datetime.date.fromordinal(at)))))
+    dates = {at: short_date(str(datetime.date.fromordinal(at))) if dated else "" for at in ticks}
+    chart.add_x_axis(ticks, _labels(dates.__getitem__))
     top = _round_up(max(box.top for box in boxes))
     chart.set_y_scale(_Span(0, top))
-    chart.add_y_axis([0, top // 2, top], _labels(_compact))
-    return _svg(chart, height, label)
+    chart.add_y_axis([0, top], _labels(lambda at: _compact(at).rjust(4)))
+    return _svg(chart, 96, label, crop=0 if dated else 16)
 
 
 def scores(distribution: Distribution) -> Markup:
     """A histogram on a log scale, where the few low scores can be seen beside the many."""
-    edges, threshold = distribution.edges, distribution.threshold
-    low, high = min(edges[0], threshold), max(edges[-1], threshold)
+    threshold = distribution.threshold
+    bins = zip(pairwise(distribution.edges), distribution.counts, strict=True)
+    filled = [(left, right, count) for (left, right), count in bins if count]
+    ends = [threshold, *(edge for left, right, _ in filled for edge in (left, right))]
+    low, high = min(ends), max(ends)
     margin = (high - low) / 40 or max(abs(low) / 20, 1)
     span = _Span(low - margin, high + margin)
-    decades = math.ceil(math.log10(max(*distribution.counts, 10)))
-    boxes = [Box(threshold, decades + 0.4, span.low, 0, "zone", "Below the threshold")]
-    for (left, right), count in zip(pairwise(edges), distribution.counts, strict=True):
-        if count:
-            title = f"{figure(left)} to {figure(right)}: {counted(count, 'row')}"
-            style = "flagged" if left < threshold and (left + right) / 2 <= threshold else "usual"
-            right = max(right, left + margin / 4)
-            boxes.append(Box(right, math.log10(count) + 0.4, left, 0, f"{style} bin", title))
+    decades = math.log10(max(*distribution.counts, 10))
+    boxes = [Box(threshold, decades + FLOOR, span.low, 0, "zone", "Below the threshold")]
+    for left, right, count in filled:
+        title = f"{figure(left)} to {figure(right)}: {counted(count, 'row')}"
+        style = "bin flagged" if (left + right) / 2 < threshold else "bin usual"
+        right = max(right, left + margin / 4)
+        boxes.append(Box(right, math.log10(count) + FLOOR, left, 0, style, title))
 
     chart = _boxes(boxes, span)
     chart.add_x_axis(span.ticks(), _labels(_compact))
-    chart.set_y_scale(_Span(0, decades + 0.4))
-    powers = range(0, decades + 1, 1 + decades // 6)
-    chart.add_y_axis([p + 0.4 for p in powers], _labels(lambda at: _compact(10 ** int(at))))
+    chart.set_y_scale(_Span(0, decades + FLOOR))
+    powers = range(0, int(decades) + 1, 1 + int(decades) // 6)
+    chart.add_y_axis([p + FLOOR for p in powers], _labels(lambda at: _compact(10 ** int(at))))
     return _svg(chart, 190, f"Histogram of scores; the threshold is {figure(threshold)}")
 
 
@@ -139,9 +144,9 @@ def _boxes(boxes: list[Box], span: _Span) -> leather.Chart:
     return chart
 
 
-def _svg(chart: leather.Chart, height: int, label: str) -> Markup:
+def _svg(chart: leather.Chart, height: int, label: str, crop: int = 0) -> Markup:
     svg = Element("svg", {"class": "chart", "role": "img", "aria-label": label})
-    svg.set("viewBox", f"0 0 {WIDTH} {height}")
+    svg.set("viewBox", f"0 0 {WIDTH} {height - crop}")
     svg.append(chart.to_svg_group(WIDTH, height))
     return Markup(tostring(svg, encoding="unicode"))
 
@@ -150,11 +155,10 @@ def _labels(text: Callable[[Any], str]) -> Callable[[Any, int, int], str]:
     return lambda value, _index, _count: text(value)
 
 
-def _round_up(value: float) -> int:
-    """The next round number whose half is round too."""
+def _round_up(value: float) -> float:
     power = 10 ** int(math.log10(max(value, 1)))
-    tops = (power * tenths // 10 for tenths in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
-    return next(top for top in tops if top >= max(value, 2) and top % 2 == 0)
+    tops = (power * times for times in (1, 1.5, 2, 3, 4, 5, 6, 8, 10))
+    return next(top for top in tops if top >= max(value, 5))
 
 
 def _compact(value: float) -> str:

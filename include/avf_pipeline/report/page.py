@@ -3,11 +3,10 @@
 import datetime
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from avf.results import Analysis, Usual
 from avf_pipeline.outcome import CheckResult, Outcome
-from avf_pipeline.report import links, mutes, wording
+from avf_pipeline.report import links, mutes, overview, wording
 
 MAX_BYTES = 1_900_000
 MAX_MUTE_LENGTH = 500
@@ -24,13 +23,6 @@ KINDS = {
 }
 
 
-class Tile(NamedTuple):
-    label: str
-    value: str
-    note: str = ""
-    odd: bool = False
-
-
 def render_report(outcome: Outcome) -> str:
     from avf_pipeline.report import charts, templating
     from avf_pipeline.report.payload import payload
@@ -45,7 +37,8 @@ def render_report(outcome: Outcome) -> str:
         title=wording.title(outcome),
         reasons=wording.review_reasons(outcome),
         warnings=wording.warnings(outcome),
-        tiles=list(_tiles(outcome)),
+        tiles=list(overview.tiles(outcome)),
+        overview=overview,
         checks=sorted(outcome.checks, key=lambda c: (c.passed, c.severity != "blocking")),
         sample_columns=_sample_columns,
         settings=list(_flat(outcome.settings)),
@@ -58,39 +51,6 @@ def render_report(outcome: Outcome) -> str:
         return page
     data = payload(outcome, analysis, MAX_BYTES - len(page.encode()))
     return page.replace(DATA_SLOT, DATA_SLOT + data, 1)
-
-
-def _tiles(outcome: Outcome) -> Iterator[Tile]:
-    rows, analysis = outcome.rows, outcome.analysis
-    if not rows.received:
-        return
-    yield _against("Rows received", rows.received, analysis and analysis.verdict.usual_rows)
-    yield Tile("Scored", f"{rows.scored:,}", _share(rows.scored, rows.received))
-    yield Tile(
-        "Rejected", f"{rows.rejected:,}", _share(rows.rejected, rows.received), rows.rejected > 0
-    )
-    if analysis:
-        yield _flagged(analysis)
-    if outcome.checks:
-        failed = sum(not check.passed for check in outcome.checks)
-        passed = f"{len(outcome.checks) - failed} of {len(outcome.checks)}"
-        yield Tile("Checks passed", passed, f"{failed} failed" if failed else "", failed > 0)
-
-
-def _flagged(analysis: Analysis) -> Tile:
-    count, usual = analysis.flagged_rows, analysis.verdict.usual_flagged
-    note = wording.usually(usual) if usual else _share(count, analysis.rows)
-    return Tile("Rows in patterns", f"{count:,}", note, usual is not None and count > usual.high)
-
-
-def _against(label: str, count: int, usual: Usual | None) -> Tile:
-    if usual is None:
-        return Tile(label, f"{count:,}")
-    return Tile(label, f"{count:,}", wording.usually(usual), not usual.low <= count <= usual.high)
-
-
-def _share(count: int, total: int) -> str:
-    return f"{wording.percent(count / total)} of rows" if count and total else ""
 
 
 def _mute(outcome: Outcome, pattern_id: str) -> str | None:

@@ -2,13 +2,13 @@
 
 import json
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from avf.results import Analysis, Cause, ShownRow
 from avf_pipeline.outcome import InputFile, Outcome
-from avf_pipeline.report.wording import figure, plain
+from avf_pipeline.report.wording import plain
 
 TEXT_LENGTHS = (400, 160, 60, 20, 8)
 MIN_CELL_LENGTH = 40
@@ -61,7 +61,10 @@ def _core(outcome: Outcome, analysis: Analysis, rows: list[ShownRow], length: in
 
     def cause_number(cause: Cause) -> int:
         involved = tuple(columns[name] for name in cause.columns if name in columns)
-        level = cause.level and plain(cause.level, 60)
+        level = tuple(
+            plain(label, 60)
+            for label in getattr(cause, "levels", None) or filter(None, [cause.level])
+        )
         entry = (involved, plain(cause.text, length), level, cause.count, cause.of)
         return causes.setdefault(entry, len(causes))
 
@@ -76,9 +79,9 @@ def _core(outcome: Outcome, analysis: Analysis, rows: list[ShownRow], length: in
         {
             "row": row.row,
             "rank": row.rank,
-            "score": None if row.score is None else figure(row.score),
+            "score": row.score,
             "common": row.tail == "high",
-            "reason": plain(row.reason, length),
+            "reason": "" if row.causes else plain(row.reason, length),
             "causes": [cause_number(cause) for cause in row.causes[:MAX_CAUSES]],
             "patterns": sorted(held_by[row.row])[: MAX_CAUSES * 4],
             "source": source(row.row),
@@ -102,9 +105,12 @@ def _file_of(row: int, inputs: list[InputFile]) -> InputFile | None:
 
 
 def _by_importance(outcome: Outcome, analysis: Analysis, rows: list[ShownRow]) -> list[int]:
-    """Identifiers and the label, then the columns that drive most scores, then the rest."""
+    """Identifiers and the label, then the columns that drive the top scores, then the rest."""
     naming = {*(outcome.settings.get("id") or ()), outcome.settings.get("label")}
-    cited = Counter(name for row in rows for cause in row.causes for name in cause.columns)
+    cited: defaultdict[str, float] = defaultdict(float)
+    for place, row in enumerate(rows, 1):
+        for name in {name for cause in row.causes for name in cause.columns}:
+            cited[name] += 1 / place
     names = [column.name for column in analysis.columns]
     return sorted(range(len(names)), key=lambda at: (names[at] not in naming, -cited[names[at]]))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from avf.results import Analysis, Metrics
+from avf.results import Analysis, Metrics, ShownRow
 from avf_pipeline.outcome import Outcome
 from avf_pipeline.report import wording
 from avf_pipeline.report.wording import figure, plain
@@ -52,14 +52,23 @@ def _ranked(analysis: Analysis, top: int) -> Iterator[str]:
     table += [(str(row.rank), str(row.row), figure(row.score)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     yield "Ranked rows"
-    for cells, reason in zip(table, ["reason", *(row.reason for row in rows)], strict=True):
+    for cells, reason in zip(table, ["main cause", *map(_main_cause, rows)], strict=True):
         numbers = "  ".join(map(str.rjust, cells, widths))
-        yield f"  {numbers}  {plain(reason, 160)}"
+        yield f"  {numbers}  {reason}"
+
+
+def _main_cause(row: ShownRow) -> str:
+    if not row.causes:
+        return plain(row.reason, 160)
+    first, *rest = row.causes
+    others = dict.fromkeys(n for cause in rest for n in cause.columns if n not in first.columns)
+    also = f" (also {plain(', '.join(others), 60)})" if others else ""
+    return plain(first.text, 160) + also
 
 
 def _metrics(metrics: Metrics) -> Iterator[str]:
     outliers = metrics.true_positives + metrics.false_negatives
-    yield f"Against the labels (outlier: {plain(metrics.positive_class, 60)})"
+    yield f"Against the labels; positive class: {plain(metrics.positive_class, 100)}"
     yield f"  {metrics.true_positives:,} of {outliers:,} outliers are in the top {metrics.k:,}"
     yield (
         f"  ROC-AUC {figure(metrics.roc_auc)}, "

@@ -79,9 +79,10 @@ def live_patterns(outcome: Outcome) -> list[Pattern]:
 
 
 def review_reasons(outcome: Outcome) -> list[str]:
-    """Why the day needs review, less what the headline has said."""
+    """Why the day needs review, less what the headline and the patterns say already."""
     reasons = outcome.analysis.verdict.reasons if outcome.analysis else []
-    return [reason for reason in reasons if reason.lower() not in outcome.headline.lower()]
+    said = [pattern.reason for pattern in live_patterns(outcome)]
+    return [r for r in reasons if r not in outcome.headline and not any(s in r for s in said)]
 
 
 def warnings(outcome: Outcome) -> list[str]:

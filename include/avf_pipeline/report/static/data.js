@@ -8,13 +8,19 @@ for (const [at, levels] of data.levels) {
 }
 const tableColumns = data.cells.map(([at, cells]) => Object.assign(columns[at], { cells }));
 
-const causes = data.causes.map(([involved, text, level, count, of]) => (
-  { columns: involved.map((at) => columns[at]), text, level, count, of }
+const causes = data.causes.map(([involved, text, labels, count, of]) => (
+  { columns: involved.map((at) => columns[at]), text, labels, count, of }
 ));
 const rows = data.rows.map((row, at) => {
   const own = row.causes.map((number) => causes[number]);
-  return { ...row, at, causes: own, drivers: new Set(own.flatMap((cause) => cause.columns)) };
+  const reason = row.reason || own.map((cause) => cause.text).join("\n");
+  return { ...row, at, reason, causes: own, drivers: new Set(own.flatMap((cause) => cause.columns)) };
 });
+
+const scores = rows.map((row) => row.score ?? 0);
+const decimals = scores.every(Number.isInteger) ? 0 : Math.max(...scores.map(Math.abs)) < 100 ? 3 : 1;
+const scoreFormat = new Intl.NumberFormat("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+const scoreText = (row) => (row.score === null ? "" : scoreFormat.format(row.score));
 
 const patterns = [...document.querySelectorAll(".pattern")].map((item) => ({
   reason: item.querySelector(".why").textContent,

@@ -23,7 +23,7 @@ function facts(entries) {
 function origin(row) {
   const [file, position] = row.source ?? [];
   return facts([
-    ["Score", row.score && row.score + (row.common ? ", among the most ordinary" : "")],
+    ["Score", scoreText(row) + (row.common ? ", among the most ordinary" : "")],
     ["Source", row.source && `data row ${thousands(position)} of ${data.files[file]}`],
     ["avf_row", String(row.row)],
     ["Reason", !row.causes.length && row.reason],
@@ -35,7 +35,7 @@ function causeSection(cause) {
   const charted = cause.columns.filter((column) => column.role !== "skipped");
   return element("section", {},
     element("h3", {}, cause.text),
-    ...charted.map((column) => levelsTable(column, cause.columns.length === 1 ? cause : {})));
+    ...charted.map((column) => levelsTable(column, cause)));
 }
 
 function values(row) {

@@ -1,38 +1,59 @@
 /* A column's distribution, as a table with bars. */
 
+const MOST_VALUES = 14;
+
+function levelLines(column, series) {
+  const totals = series.map((key) => column.levels.reduce((sum, level) => sum + level[key], 0) || 1);
+  return column.levels.map((level) => ({
+    label: level.label,
+    counts: series.map((key) => level[key]),
+    shares: series.map((key, at) => level[key] / totals[at]),
+  }));
+}
+
+/** Keeps the row's own value and the most common ones, in their order, and adds up the rest. */
+function folded(lines, own) {
+  const weight = (line) => (line.label === own ? Infinity : Math.max(...line.shares));
+  const rest = lines.toSorted((one, other) => weight(other) - weight(one)).slice(MOST_VALUES - 1);
+  if (rest.length < 2) return lines;
+  const sums = (key) => rest[0][key].map((_, at) => rest.reduce((sum, line) => sum + line[key][at], 0));
+  const others = { label: `${rest.length} rarer values`, counts: sums("counts"), shares: sums("shares") };
+  return [...lines.filter((line) => !rest.includes(line)), others];
+}
+
+/** With a cause, the row's own level is marked, and added if it is too rare to be listed. */
 function levelsTable(column, cause) {
   if (!column.levels?.length) {
     return element("p", { class: "note" }, "Its distribution did not fit this page; summary.json has it.");
   }
   const series = hasBaseline ? ["usual", "today"] : ["today"];
-  const total = (key) => column.levels.reduce((sum, level) => sum + level[key], 0) || 1;
-  const totals = series.map(total);
-  const lines = column.levels.map((level) => ({
-    label: level.label,
-    counts: series.map((key) => level[key]),
-    shares: series.map((key, at) => level[key] / totals[at]),
-  }));
-  if (cause?.level && !lines.some((line) => line.label === cause.level)) {
-    lines.push({ label: cause.level, counts: [cause.count], shares: [cause.count / (cause.of || 1)] });
+  const own = cause?.labels[cause.columns.indexOf(column)];
+  const all = levelLines(column, series);
+  const lines = column.role === "category" ? folded(all, own) : all;
+  if (own !== undefined && !lines.some((line) => line.label === own)) {
+    const counts = cause.columns.length === 1 ? [cause.count] : [];
+    lines.push({ label: own, counts, shares: counts.map((count) => count / (cause.of || 1)) });
   }
   const widest = Math.max(...lines.flatMap((line) => line.shares)) || 1;
 
-  const meter = (share, at) => element("div", {
+  const meter = (share, at) => element("i", {
     class: `meter ${series[at]}`,
     style: `width: ${share ? `max(2px, ${(100 * share) / widest}%)` : 0}`,
   });
-  const number = (line, at) => at >= line.shares.length
-    ? element("td", {})
-    : element("td", { class: "number", title: `${thousands(line.counts[at])} rows` }, percent(line.shares[at]));
-  const headings = hasBaseline ? ["Usual", "Now"] : ["Rows"];
+  const figures = (line) => {
+    const [shares, counts] = [line.shares.map(percent), line.counts.map(thousands)];
+    const texts = hasBaseline ? [shares[0], shares[1]] : [counts[0], shares[0]];
+    return texts.map((text, at) => element("td", { class: "number", title: counts[at] && `${counts[at]} rows` }, text));
+  };
+  const headings = hasBaseline ? ["Usual", "Now"] : ["Rows", "Share"];
 
   return element("table", { class: "levels", "aria-label": `Distribution of ${column.name}` },
     element("tr", {},
       element("th", {}, cause && column.name),
       element("td", {}),
       ...headings.map((heading) => element("th", { class: "number", scope: "col" }, heading))),
-    ...lines.map((line) => element("tr", { class: line.label === cause?.level && "cause" },
+    ...lines.map((line) => element("tr", { class: line.label === own && "cause" },
       element("th", { scope: "row", title: line.label }, shownValue(line.label)),
       element("td", {}, ...line.shares.map(meter)),
-      ...series.map((_, at) => number(line, at)))));
+      ...figures(line))));
 }

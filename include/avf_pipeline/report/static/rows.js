@@ -2,13 +2,14 @@
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 100;
+const FILTERS = { ranked: (row) => row.rank, alone: (row) => row.rank && !row.patterns.length };
 const table = byId("row-table");
 const collator = new Intl.Collator("en", { numeric: true });
 
 const fields = [
   { name: "Rank", numeric: true, value: (row) => row.rank },
-  { name: "Score", numeric: true, value: (row) => row.score?.replaceAll(",", "") ?? null },
-  { name: "Why", value: (row) => row.reason },
+  { name: "Score", numeric: true, value: (row) => row.score },
+  { name: "Main cause", value: (row) => row.reason },
   ...tableColumns.map((column) => ({
     name: column.name,
     numeric: column.cells.every((cell) => cell === null || !Number.isNaN(Number(cell))),
@@ -29,9 +30,16 @@ function matchingRows() {
   const text = (row) => (row.text ??= [row.reason, ...tableColumns.map((column) => column.cells[row.at])]
     .join("\n").toLowerCase());
   return rows
-    .filter((row) => (pattern ? row.patterns.includes(Number(pattern)) : row.rank))
+    .filter(FILTERS[pattern] ?? ((row) => row.patterns.includes(Number(pattern))))
     .filter((row) => words.every((word) => text(row).includes(word)))
     .sort(compareRows);
+}
+
+/** A cause reads "what: how often". The drawer has the row's other causes. */
+function mainCause(row) {
+  const text = row.causes[0]?.text ?? row.reason;
+  const [, what, often] = text.match(/^(.*): (.*)$/) ?? [text, text, ""];
+  return [element("b", {}, what), element("span", {}, often)];
 }
 
 function rowLine(row, at, list) {
@@ -39,8 +47,8 @@ function rowLine(row, at, list) {
   const line = element("tr", {},
     element("td", { class: "number" },
       element("button", { type: "button", "aria-label": label }, String(row.rank ?? "example"))),
-    element("td", { class: "number" }, row.score),
-    element("td", { class: "reason", title: row.reason }, element("span", {}, row.reason)),
+    element("td", { class: "number" }, scoreText(row)),
+    element("td", { class: "reason", title: row.reason }, ...mainCause(row)),
     ...tableColumns.map((column, place) => {
       const styles = [fields[place + 3].numeric && "number", row.drivers.has(column) && "cause"];
       return element("td", { class: styles.filter(Boolean).join(" ") }, shownValue(column.cells[row.at]));
@@ -85,6 +93,7 @@ table.tHead.append(element("tr", {}, ...fields.map((field) => {
   return (field.heading = element("th", { scope: "col", class: field.numeric && "number" }, button));
 })));
 byId("row-pattern").append(...patterns.map(({ reason, rows }, at) => new Option(`${rows}: ${reason.slice(0, 80)}`, at)));
+byId("row-pattern").hidden = !patterns.length;
 byId("row-cuts").textContent = cutsNote();
 
 for (const id of ["row-pattern", "row-search"]) {
