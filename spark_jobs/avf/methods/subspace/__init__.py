@@ -22,7 +22,7 @@ from avf.methods.subspace.weights import weights_of
 from avf.options import Options
 from avf.serial import stored
 
-MOST_SUSPECTS = 5
+MOST_SUSPECTS = 4
 LEAST_BLAME = 0.15
 """Of the worst column's blame. A column with less is not named."""
 

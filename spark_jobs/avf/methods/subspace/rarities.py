@@ -20,8 +20,10 @@ MOST_PENALTY = 9.0
 NEVER_SEEN = np.log(2)
 """What no fitted row had counts as half as common as the rarest that one did."""
 BULK = (0.01, 0.99)
-FENCES = 0.5 * 2.0 ** np.arange(8)
+FENCES = 0.5 * 2.0 ** np.arange(12)
 """How far beyond the bulk each cell of far-out numbers begins, in widths of the bulk."""
+NEAR_FENCES = 5
+"""Past these, a share is halved at each fence, as the cell is twice as wide as the last."""
 
 
 @stored
@@ -65,13 +67,13 @@ class FarNumbers:
         start, end = ordered[(np.array(BULK) * len(ordered)).astype(int)]
         width = end - start or np.abs(ordered - start).mean() * 10 or high - low
         seen = [low, np.nextafter(high, np.inf)]
-        above = np.nextafter(end + FENCES * width, np.inf)
-        edges = np.unique([*(start - FENCES * width), *above, *seen])
-        below = np.concatenate([[0], np.searchsorted(ordered, edges), [len(ordered)]])
-        farther = np.minimum(below[1:], len(ordered) - below[:-1])
+        below, above = start - FENCES * width, np.nextafter(end + FENCES * width, np.inf)
+        edges = np.unique([*below, *above, *seen])
         starts, ends = np.append(-np.inf, edges), np.append(edges, np.inf)
-        within_fences = (ends > start - FENCES[0] * width) & (starts < above[0])
-        shares = np.where(within_fences, 1, farther.clip(0.5) / len(ordered))
+        before, up_to = np.searchsorted(ordered, [starts, ends])
+        farther = np.minimum(up_to, len(ordered) - before).clip(0.5) / len(ordered)
+        fences = (starts[:, None] >= above).sum(axis=1) + (ends[:, None] <= below).sum(axis=1)
+        shares = np.where(fences, farther / 2.0 ** (fences - NEAR_FENCES).clip(0), 1)
         penalties = _penalties(shares, seen=(starts >= seen[0]) & (ends <= seen[1]))
         free = np.flatnonzero(penalties == 0)
         usual = float(starts[free[0]]), float(ends[free[-1]])
