@@ -1,5 +1,6 @@
 """The `spark:` key of a data set file: where its Spark job runs."""
 
+import os
 import re
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -47,30 +48,30 @@ class SparkSettings(BaseModel):
 
     target: str = "local"
     conf: dict[str, str] = {}
-    max_parallel: int = Field(3, ge=1, le=100)
+    max_parallel: int = Field(default=3, ge=1, le=100)
     bundle: str = ""
     architecture: Architecture = "x86_64"
-    python: str = Field("3.11", pattern=r"^3\.[1-9]\d$")
+    python: str = Field(default="3.11", pattern=r"^3\.[1-9]\d$")
 
-    master: str = "local[*]"
+    master: str = Field(default_factory=lambda: os.getenv("AVF_SPARK_MASTER") or "local[*]")
 
     region: str = ""
-    logs: str = Field("", pattern=r"^(s3://.+)?$")
-    timeout_hours: float = Field(12, gt=0, le=168)
-    poll_seconds: float = Field(30, gt=0)
+    logs: str = Field(default="", pattern=r"^(s3://.+)?$")
+    timeout_hours: float = Field(default=12, gt=0, le=168)
+    poll_seconds: float = Field(default=30, gt=0)
 
-    application_id: str = Field("", pattern=r"^[0-9a-z]{0,64}$")
-    job_role: str = Field("", pattern=r"^(arn:aws[\w-]*:iam::\d{12}:role/\S+)?$")
+    application_id: str = Field(default="", pattern=r"^[0-9a-z]{0,64}$")
+    job_role: str = Field(default="", pattern=r"^(arn:aws[\w-]*:iam::\d{12}:role/\S+)?$")
 
-    cluster_id: str = Field("", pattern=r"^(j-\w+)?$")
+    cluster_id: str = Field(default="", pattern=r"^(j-\w+)?$")
 
     subnet_id: str = ""
     service_role: str = ""
     instance_profile: str = ""
     release: str = "emr-7.13.0"
     instance_type: str = ""
-    workers: int = Field(2, ge=0)
-    idle_minutes: int = Field(15, ge=1, le=7 * 24 * 60)
+    workers: int = Field(default=2, ge=0)
+    idle_minutes: int = Field(default=15, ge=1, le=7 * 24 * 60)
     cluster: dict[str, Any] = {}
 
     @field_validator("conf", mode="before")

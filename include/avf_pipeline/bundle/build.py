@@ -32,11 +32,10 @@ def build(bundle: Bundle, spark: SparkSettings) -> None:
     with tempfile.TemporaryDirectory(prefix="avf-") as folder:
         installed = Path(folder, "lib")
         _install(installed, spark)
-        upload(bundle, installed, spark.python)
+        upload(bundle, code_files(), installed, spark.python)
 
 
-def upload(bundle: Bundle, installed: Path, python: str) -> None:
-    code = code_files()
+def upload(bundle: Bundle, code: dict[str, Path], installed: Path, python: str) -> None:
     for name in SCRIPTS:
         storage.copy(str(code[f"avf_pipeline/launch/{name}"]), bundle.script(name))
     launcher = LAUNCHER.format(python=python).encode()

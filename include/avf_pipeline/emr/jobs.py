@@ -96,6 +96,13 @@ class JobService(ABC):
         """Submit. Two callers that saw the same earlier jobs send the same token."""
         return self.submit(submission, digest(submission.name, *sorted(j.id for j in earlier)))
 
+    def named(self, prefix: str, listing: str, key: str, **filters: Any) -> list[dict[str, Any]]:
+        """The entries whose names start so, from every page of a listing."""
+        entries = self.client.get_paginator(listing).paginate(**filters).search(f"{key} || `[]`")
+        # A job that starts while the pages are read can push another onto two of them.
+        unique = {entry.get("Id") or entry["id"]: entry for entry in entries}
+        return [e for e in unique.values() if e.get("Name", e.get("name", "")).startswith(prefix)]
+
     def oldest_of_interest(self) -> datetime:
         """Bounds listings. A job may queue for up to a day, and then run out its time."""
         return datetime.now(UTC) - timedelta(hours=self.spark.timeout_hours, days=2)

@@ -41,11 +41,8 @@ class Serverless(JobService):
         self.application = {"applicationId": spark.application_id}
 
     def find(self, prefix: str) -> list[Job]:
-        pages = self.client.get_paginator("list_job_runs").paginate(
-            **self.application, **self._listing()
-        )
-        ours = (run for run in pages.search("jobRuns") if run.get("name", "").startswith(prefix))
-        return list({run["id"]: _job(run["id"], run) for run in ours}.values())
+        runs = self.named(prefix, "list_job_runs", "jobRuns", **self.application, **self._listing())
+        return [_job(run["id"], run) for run in runs]
 
     def describe(self, job_id: str) -> Job:
         return _job(job_id, self.client.get_job_run(**self.application, jobRunId=job_id)["jobRun"])
@@ -102,7 +99,7 @@ class Serverless(JobService):
             raise SettingError(f"spark.application_id: {name} is {state}; turn on its auto-start")
         if (architecture := found.get("architecture", "X86_64").lower()) != self.spark.architecture:
             raise SettingError(
-                f"spark.architecture: {name} runs on {architecture}; set that, then run `avf bundle`"
+                f"spark.architecture: {name} runs on {architecture}; set it and run `avf bundle`"
             )
         require_recent_release(found["releaseLabel"], "spark.application_id")
         return f"application {name}, {found['releaseLabel']}, {state}"

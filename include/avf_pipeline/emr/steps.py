@@ -93,11 +93,11 @@ def resend_only_when_throttled(client: Any, operation: str) -> None:
 
 
 def require_recent_release(release: str, setting: str) -> None:
-    if (match := re.match(r"emr-(\d+)\.(\d+)", release)) and tuple(map(int, match.groups())) < (
-        7,
-        1,
-    ):
-        raise SettingError(f"{setting}: {release} has no Python 3.11; use emr-7.1.0 or later")
+    if re.match(r"emr-[4-6]\.", release):
+        raise SettingError(
+            f"{setting}: {release} runs a Linux too old for the job's libraries; "
+            f"use {SparkSettings().release}"
+        )
 
 
 class Steps(JobService):
@@ -109,9 +109,7 @@ class Steps(JobService):
         resend_only_when_throttled(client, "AddJobFlowSteps")
 
     def find(self, prefix: str) -> list[Job]:
-        steps = self.client.get_paginator("list_steps").paginate(**self.cluster).search("Steps")
-        # A step added while the pages are read pushes another onto two of them.
-        return list({s["Id"]: step_job(s) for s in steps if s["Name"].startswith(prefix)}.values())
+        return list(map(step_job, self.named(prefix, "list_steps", "Steps", **self.cluster)))
 
     def describe(self, job_id: str) -> Job:
         return step_job(self.client.describe_step(**self.cluster, StepId=job_id)["Step"])

@@ -18,8 +18,8 @@ from avf_pipeline.emr.steps import (
 from avf_pipeline.spark_settings import SparkSettings
 
 INSTANCE_TYPES = {"x86_64": "m6i.xlarge", "arm64": "m7g.xlarge"}
-# AmazonEMRServicePolicy_v2 lets EMR manage only what carries this tag.
-MANAGED_TAG = {"Key": "for-use-with-amazon-emr-managed-policies", "Value": "true"}
+# EMR's own policy asks for the first. The second marks the clusters that Airflow may terminate.
+TAGS = {"for-use-with-amazon-emr-managed-policies": "true", "avf-pipeline": "true"}
 
 
 class TransientClusters(JobService):
@@ -31,17 +31,18 @@ class TransientClusters(JobService):
 
     def find(self, prefix: str) -> list[Job]:
         # Not filtered by state: EMR may leave out a cluster that changes state meanwhile.
-        pages = self.client.get_paginator("list_clusters").paginate(
-            CreatedAfter=self.oldest_of_interest()
+        found = self.named(
+            prefix, "list_clusters", "Clusters", CreatedAfter=self.oldest_of_interest()
         )
-        ours = {c["Id"]: c for c in pages.search("Clusters") if c["Name"].startswith(prefix)}
-        return [self._job(cluster) for cluster in ours.values()]
+        return list(map(self._job, found))
 
     def describe(self, job_id: str) -> Job:
         return self._job(self.client.describe_cluster(ClusterId=job_id)["Cluster"])
 
     def submit(self, submission: Submission, token: str) -> str:
+        self._check_settings()
         spark, extra = self.spark, self.spark.cluster
+        tags = {tag["Key"]: tag["Value"] for tag in extra.get("Tags", ())} | TAGS
         request = {
             "ReleaseLabel": spark.release,
             "Applications": [{"Name": "Spark"}],
@@ -54,7 +55,7 @@ class TransientClusters(JobService):
             "Instances": self._instances(extra.get("Instances", {})),
             "Steps": [step_config(submission, spark, self.region, on_failure="TERMINATE_CLUSTER")],
             "AutoTerminationPolicy": {"IdleTimeout": spark.idle_minutes * 60},
-            "Tags": [*(tag for tag in extra.get("Tags", ()) if tag != MANAGED_TAG), MANAGED_TAG],
+            "Tags": [{"Key": key, "Value": value} for key, value in tags.items()],
         }
         return self.client.run_job_flow(**request)["JobFlowId"]
 
@@ -65,11 +66,14 @@ class TransientClusters(JobService):
         return f"{self.log_uri}/{job_id}/steps/ and {console(self.region)}#/clusterDetails/{job_id}"
 
     def check(self) -> str:
+        self._check_settings()
+        alive = len(self.named("avf-", "list_clusters", "Clusters", ClusterStates=list(UP)))
+        return f"{self.spark.release}, a cluster for each job; {alive} running now"
+
+    def _check_settings(self) -> None:
         require_recent_release(self.spark.release, "spark.release")
         if "Steps" in self.spark.cluster:
-            raise SettingError("spark.cluster: Steps would be ignored; use BootstrapActions")
-        alive = sum(job.alive for job in self.find("avf-"))
-        return f"{self.spark.release}, a cluster for each job; {alive} running now"
+            raise SettingError("spark.cluster: the job is the only step; use BootstrapActions")
 
     def _instances(self, extra: dict[str, Any]) -> dict[str, Any]:
         spark = self.spark

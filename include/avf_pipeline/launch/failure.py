@@ -1,23 +1,32 @@
 """A failed job leaves its cause beside its spec, since a cluster's logs come late or never."""
 
+import traceback
+
 from pydantic import BaseModel
 
 from avf import storage
 from avf.errors import AvfError, DataError, SettingError
 
-LONGEST_CAUSE = 4000
+LONGEST_DETAIL = 20_000
 
 
 class Failure(BaseModel):
     cause: str
     permanent: bool
     """The data or a setting is at fault, so that a retry cannot help."""
+    detail: str = ""
+    """An unexpected error's traceback. It may quote data, so it is for logs only."""
 
 
 def record_failure(spec_uri: str, error: Exception) -> None:
-    cause = str(error) if isinstance(error, AvfError) else f"{type(error).__name__}: {error}"
-    permanent = isinstance(error, DataError | SettingError)
-    failure = Failure(cause=cause[:LONGEST_CAUSE], permanent=permanent)
+    if isinstance(error, AvfError):
+        failure = Failure(cause=str(error), permanent=isinstance(error, DataError | SettingError))
+    else:
+        failure = Failure(
+            cause=f"the Spark job failed with {type(error).__name__}; see the task's log",
+            permanent=False,
+            detail="".join(traceback.format_exception(error))[:LONGEST_DETAIL],
+        )
     storage.write_bytes(_uri(spec_uri), failure.model_dump_json().encode())
 
 

@@ -8,11 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from airflow.sdk import BaseOperator
-from airflow.sdk.exceptions import AirflowException, AirflowFailException
+from airflow.sdk.exceptions import AirflowException
 
-from avf.errors import SettingError
 from avf_pipeline.airflow.targets.connection import emr_service, use_connection
-from avf_pipeline.airflow.targets.failure import task_failure
+from avf_pipeline.airflow.targets.failure import settings_are_final, task_failure
 from avf_pipeline.airflow.targets.trigger import JobEnded
 from avf_pipeline.bundle import find_bundle
 from avf_pipeline.emr.jobs import Job, JobService, Submission, digest, name_prefix, triage
@@ -67,6 +66,7 @@ class EmrScoreOperator(_EmrOperator):
     def execute(self, context: Context) -> None:
         self.proceed(context)
 
+    @settings_are_final()
     def proceed(self, context: Context, event: dict[str, Any] | None = None) -> None:
         self._prefix = self.prefix(context)
         # max_tries stays the same over retries, and grows each time the task is cleared.
@@ -102,11 +102,8 @@ class EmrScoreOperator(_EmrOperator):
     def _submit(self, name: str, earlier: list[Job]) -> str:
         use_connection(self.aws_conn_id)
         forget_failure(self.spec_uri)
-        try:
-            bundle = find_bundle(self.spark, self.store)
-            return self.service.start(Submission(name, bundle, [self.spec_uri]), earlier)
-        except SettingError as error:
-            raise AirflowFailException(str(error)) from None
+        bundle = find_bundle(self.spark, self.store)
+        return self.service.start(Submission(name, bundle, [self.spec_uri]), earlier)
 
     def _wait(self, job_id: str, then: str, stop: bool = False) -> NoReturn:
         # Airflow lets a task run on after on_kill, so the job may be younger than the kill.
@@ -121,6 +118,7 @@ class EmrScoreOperator(_EmrOperator):
 class EmrStopOperator(_EmrOperator):
     """Ends any job or cluster of this run that `score` left behind by dying on its last try."""
 
+    @settings_are_final()
     def execute(self, context: Context) -> None:
         for job in self.service.stop_all(self.prefix(context)):
             self.log.warning("Stopped job %s, which no task was waiting for", job.id)

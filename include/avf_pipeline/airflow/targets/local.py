@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -14,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk import BaseOperator, Connection
-from airflow.sdk.exceptions import AirflowException, AirflowFailException
+from airflow.sdk.exceptions import AirflowException
 
 from avf import storage
 from avf_pipeline.airflow.targets.connection import job_environment, use_connection
-from avf_pipeline.airflow.targets.failure import task_failure
+from avf_pipeline.airflow.targets.failure import settings_are_final, task_failure
 from avf_pipeline.launch import run_job
 from avf_pipeline.launch.failure import forget_failure
+from avf_pipeline.local import require_java
 
 if TYPE_CHECKING:
     from airflow.sdk import Context, XComArg
@@ -45,12 +45,14 @@ class SparkScoreOperator(SparkSubmitOperator):
             application=run_job.__file__, name=f"avf-{dataset.name}", conf=conf, **kwargs
         )
         self.spark = spark
+        self.store = dataset.store
         self.aws_conn_id = dataset.aws_conn_id
 
+    @settings_are_final()
     def execute(self, context: Context) -> None:
-        if not (os.getenv("JAVA_HOME") or shutil.which("java")):
-            raise AirflowFailException("Spark needs Java 17 or 21: install it, or set JAVA_HOME")
-        (spec_uri,) = self.application_args or ()
+        require_java()
+        assert self.application_args
+        (spec_uri,) = self.application_args
         use_connection(self.aws_conn_id)
         forget_failure(spec_uri)
         aws = job_environment(self.aws_conn_id)
@@ -87,11 +89,12 @@ class SparkScoreOperator(SparkSubmitOperator):
 
     def _for_executors(self, aws: dict[str, str], files: ExitStack) -> dict[str, str]:
         """Executors elsewhere get the bundle, and credentials by a file only this user reads."""
-        from avf_pipeline.bundle import UNPACKED_AS, Bundle
+        from avf_pipeline.bundle import UNPACKED_AS, find_bundle
 
         options = {}
         if self.spark.bundle:
-            archive = files.enter_context(storage.reading(Bundle(self.spark.bundle).archive))
+            bundle = find_bundle(self.spark, self.store)
+            archive = files.enter_context(storage.reading(bundle.archive))
             options["archives"] = f"{archive}#{UNPACKED_AS}"
         if aws:
             file = files.enter_context(NamedTemporaryFile("w", suffix=".conf"))  # noqa: SIM115
