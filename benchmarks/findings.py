@@ -95,6 +95,18 @@ def flagged(table: pa.Table, baseline: pa.Table | None) -> set[int]:
         return set(csv.read_csv(analysis.files["findings"])["avf_row"].to_pylist())
 
 
+def trial(name: str, table: pa.Table, against: str, seed: int) -> list[float]:
+    """Each kind's recall, and then the share of clean rows flagged."""
+    random, baseline = np.random.default_rng(seed), None
+    if against != "itself":
+        shuffled = table.take(random.permutation(len(table)))
+        table, baseline = shuffled[len(table) // 2 :], shuffled[: len(table) // 2]
+    faulty, planted = plant(table, name, random)
+    found, bad = flagged(faulty, baseline), set().union(*planted.values())
+    recalls = [len(found & rows) / len(rows) for rows in planted.values()]
+    return [*recalls, len(found - bad) / (len(table) - len(bad))]
+
+
 def main(folder: Path) -> None:
     tables = {
         "flights": flights(),
@@ -105,19 +117,12 @@ def main(folder: Path) -> None:
         "| Table | Against | Typos | ×100 | Pairs | Clean rows flagged |\n|---|---|---|---|---|---|"
     )
     for name, table in tables.items():
-        random = np.random.default_rng(0)
-        shuffled, half = table.take(random.permutation(len(table))), len(table) // 2
-        for rows, baseline in [(table, None), (shuffled[half:], shuffled[:half])]:
-            faulty, planted = plant(rows, name, random)
-            found = flagged(faulty, baseline)
-            recalls = " | ".join(
-                f"{len(found & some) / len(some):.2f}" for some in planted.values()
-            )
-            bad = set().union(*planted.values())
-            clean = len(found - bad) / (len(rows) - len(bad))
-            print(
-                f"| {name} | {'a baseline' if baseline else 'itself'} | {recalls} | {clean:.2%} |"
-            )
+        for against in ("itself", "a baseline"):
+            # A small table has few faults, so it is planted several times over.
+            seeds = range(max(1, 100_000 // len(table)))
+            *recalls, clean = np.mean([trial(name, table, against, seed) for seed in seeds], axis=0)
+            figures = " | ".join(f"{recall:.2f}" for recall in recalls)
+            print(f"| {name} | {against} | {figures} | {clean:.2%} |")
 
 
 if __name__ == "__main__":

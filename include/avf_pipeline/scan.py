@@ -21,6 +21,7 @@ from avf_pipeline.reading.settings import ReadSettings
 from avf_pipeline.report import render_report
 
 PAGES = {"report": "report.html", "summary": "summary.json"}
+OUTPUTS = (*PAGES.values(), "outliers.csv", "findings.csv", "scores.parquet", "rejected.csv")
 
 
 class NoData(DataError):
@@ -37,6 +38,11 @@ class Scan:
 
     def run(self, engine: Engine) -> Outcome:
         """Nothing in `out` changes until the whole result is ready."""
+        for source in map(storage.absolute, [*self.sources, *self.baseline]):
+            if source in [storage.join(self.out, name) for name in OUTPUTS]:
+                raise SettingError(
+                    f"{source} would be replaced by the result: choose another --out"
+                )
         earlier = self._earlier_outcome()
         ours = set(earlier.files.values()) if earlier else set()
         with tempfile.TemporaryDirectory(prefix="avf-") as scratch:
@@ -45,7 +51,10 @@ class Scan:
             except DataError as fault:
                 if not (earlier and earlier.analysis):
                     status: Status = "no_data" if isinstance(fault, NoData) else "invalid"
-                    self._publish(self._outcome(status, str(fault)), ours)
+                    outcome = self._outcome(status, str(fault))
+                    if storage.stat(rejected := f"{scratch}/rows/rejected.csv"):
+                        outcome.files = {"rejected": rejected}
+                    self._publish(outcome, ours)
                 raise
             return self._publish(outcome, ours)
 
@@ -98,7 +107,7 @@ class Scan:
         uris = set()
         for source in sources:
             # An earlier result inside a scanned folder is not data.
-            found = {file.uri for file in find_files(source)} - (ours - {storage.absolute(source)})
+            found = {file.uri for file in find_files(source)} - ours
             if not found:
                 raise NoData(f"{storage.shown(source)}: there is no such file, or no file in it")
             uris |= found
@@ -124,11 +133,6 @@ class Scan:
     def _publish(self, outcome: Outcome, ours: set[str]) -> Outcome:
         names = {name: PurePosixPath(uri).name for name, uri in outcome.files.items()} | PAGES
         files = {name: storage.join(self.out, base) for name, base in names.items()}
-        for source in map(storage.absolute, [*self.sources, *self.baseline]):
-            if source in files.values():
-                raise SettingError(
-                    f"{source} would be replaced by the result: choose another --out"
-                )
         published = outcome.model_copy(update={"files": files})
         page = render_report(published)
         for name, uri in outcome.files.items():

@@ -75,7 +75,8 @@ class Bins:
         if code > self.count:
             below = code == self.count + 1
             return f"below {number_text(self.low)}" if below else f"above {number_text(self.high)}"
-        edges = (self.start + self.span * edge / self.count for edge in (code, code + 1))
+        decimals = 2 - math.floor(math.log10(self.width))
+        edges = (round(self.start + self.width * edge, decimals) for edge in (code, code + 1))
         return " to ".join(number_text(min(max(edge, self.low), self.high)) for edge in edges)
 
 

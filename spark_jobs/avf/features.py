@@ -79,17 +79,6 @@ class Feature:
             codes[text.is_null().to_numpy(zero_copy_only=False)] = self.missing
         return codes
 
-    def counts_in(self, day: Summary) -> np.ndarray | None:
-        """One baseline day's counts under these codes, if it has the like."""
-        column = day.columns.get(self.name)
-        if column is None:
-            return None
-        if self.bins and column.histogram:
-            return column.histogram.counts_in(self.bins)
-        if column.values and (self.kind == "time") == (column.kind == "time"):
-            return add_up(self.codes_of(column.values.values), column.values.counts, self.size)
-        return None
-
     def label(self, code: int) -> str:
         if code == self.missing:
             return "missing"
@@ -148,3 +137,28 @@ class Encoded:
     def numbers(self, index: int) -> np.ndarray:
         """Of a feature whose kind is "number": integers or floats, with NaN for missing."""
         return self.chunk.numbers(self.features[index].name)
+
+
+class DayCounts:
+    """One baseline day's summary as some features see it, by each feature's index."""
+
+    def __init__(self, features: list[Feature], summary: Summary) -> None:
+        self.features, self.summary = features, summary
+        self._counts: dict[int, np.ndarray | None] = {}
+
+    def column(self, index: int) -> ColumnCounts:
+        return self.summary.columns.get(self.features[index].name, ColumnCounts("empty", 0))
+
+    def counts(self, index: int) -> np.ndarray | None:
+        """The day's count of each code; None if it had no such column."""
+        if index not in self._counts:
+            self._counts[index] = _recounted(self.column(index), self.features[index])
+        return self._counts[index]
+
+
+def _recounted(column: ColumnCounts, feature: Feature) -> np.ndarray | None:
+    if feature.bins and column.histogram:
+        return column.histogram.counts_in(feature.bins)
+    if column.values and (feature.kind == "time") == (column.kind == "time"):
+        return add_up(feature.codes_of(column.values.values), column.values.counts, feature.size)
+    return None

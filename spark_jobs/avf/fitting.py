@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from avf import sampling
 from avf.checks import Check
 from avf.checks.missing import Missing, Stray
-from avf.checks.pairs import BrokenPair, count_pairs, find_rules
 from avf.checks.ranges import OutOfRange
 from avf.checks.rare import RareValue
+from avf.checks.rules import fit_pairs
 from avf.chunks import Chunk, TableChunk
 from avf.errors import DataError
 from avf.features import Encoded, Feature, feature_from
@@ -61,7 +60,9 @@ def fit_summary(
 
     sample = TableChunk(summary.sample)
     whole = _detector(Encoded(features, sample), options, clean, rows)
-    model = Model(options.method, summary.rows, whole, skipped, options.segment_by)
+    model = Model(
+        options.method, summary.rows, whole, skipped, options.sensitive, options.segment_by
+    )
     if options.segment_by:
         model = replace(model, segments=_segments(model, sample, options, clean))
     scores = np.sort(model.view(TableChunk(sampling.at_most(summary.sample))).scores())
@@ -84,24 +85,7 @@ def _checks(sample: Encoded, clean: bool, rows: Rows | None) -> list[Check]:
         if feature.rows >= MIN_CHECKED_ROWS[clean]:
             checks.append(Missing.fit(sample, index, clean))
             checks.append(None if feature.bins else RareValue.fit(sample, index, clean))
-
-    rules = find_rules(sample)
-    if rules and rows and rows.count > sample.count:
-        tables = rows.fold(partial(_count_pairs, rules, features), _add_tables, "Counting pairs")
-    else:
-        tables = count_pairs(rules, sample)
-    pairs = [BrokenPair(rule, table) for rule, table in zip(rules, tables, strict=True)]
-    return [check for check in checks if check] + [p for p in pairs if p.holds(features, clean)]
-
-
-def _count_pairs(
-    rules: list[tuple[int, int]], features: list[Feature], chunk: Chunk
-) -> list[np.ndarray]:
-    return count_pairs(rules, Encoded(features, chunk))
-
-
-def _add_tables(parts: list[list[np.ndarray]]) -> list[np.ndarray]:
-    return [np.sum(tables, axis=0) for tables in zip(*parts, strict=True)]
+    return [*filter(None, checks), *fit_pairs(sample, clean, rows)]
 
 
 def _segments(model: Model, sample: Chunk, options: Options, clean: bool) -> dict[str, Detector]:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, TypeVar
@@ -21,6 +22,7 @@ from avf.thresholds import Thresholds, with_thresholds
 
 Table = TypeVar("Table")
 
+MODEL_FILE = "model.avf"
 COLUMN_LISTS = ("id", "ignore", "categorical", "numeric", "sensitive")
 OPTIONS = ("method", "aggregate", "bins", "label", "segment_by", *COLUMN_LISTS)
 THRESHOLDS = tuple(field.name for field in fields(Thresholds))
@@ -91,13 +93,18 @@ def fit(table: Any, **settings: Any) -> Scorer:
 def load(path: str | os.PathLike) -> Scorer:
     """A model saved by `Scorer.save`, `AVFModel.save`, `avf scan` or the daily pipeline."""
     uri = storage.absolute(os.fspath(path))
-    content = storage.read_bytes(uri) if storage.stat(uri) else None
-    if content is None:
-        raise StorageError(f"{storage.shown(uri)}: no such model file")
+    content = storage.read_bytes(find_model(uri).uri) or b""
     try:
         return Scorer(Model.from_bytes(content))
     except DataError as error:
         raise DataError(f"{storage.shown(uri)}: {error}") from error
+
+
+def find_model(uri: str) -> storage.FileInfo:
+    """The file itself, or the one in that folder."""
+    if found := storage.stat(uri) or storage.stat(storage.join(uri, MODEL_FILE)):
+        return found
+    raise StorageError(f"{storage.shown(uri)}: no such model")
 
 
 def fit_rows(rows: Rows, options: Options, thresholds: Thresholds) -> Model:
@@ -107,9 +114,7 @@ def fit_rows(rows: Rows, options: Options, thresholds: Thresholds) -> Model:
 def parse_settings(settings: dict[str, Any]) -> tuple[Options, Thresholds]:
     known = (*OPTIONS, *THRESHOLDS)
     for name in settings.keys() - known:
-        close = difflib.get_close_matches(name, known, n=1)
-        hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(known)}"
-        raise SettingError(f"there is no setting {name!r}; {hint}")
+        raise no_such_setting(name, known)
     options = {name: settings[name] for name in OPTIONS if settings.get(name) is not None}
     # As text, because pandas numbers the columns of a file that has no header.
     for name in options.keys() & {"label", "segment_by"}:
@@ -121,6 +126,12 @@ def parse_settings(settings: dict[str, Any]) -> tuple[Options, Thresholds]:
         raise SettingError(f"aggregate must be sum or mean, not {options['aggregate']!r}")
     thresholds = {name: settings[name] for name in THRESHOLDS if name in settings}
     return Options(findings=False, **options), Thresholds(**thresholds)
+
+
+def no_such_setting(name: str, known: Sequence[str]) -> SettingError:
+    close = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
+    hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(known)}"
+    return SettingError(f"there is no setting {name!r}; {hint}")
 
 
 def _flag_once(model: Model, chunk: Chunk) -> pa.Table:

@@ -42,6 +42,7 @@ class Flags:
     description: str
     positions: np.ndarray
     reasons: pa.Array
+    grave: bool
 
 
 @stored
@@ -52,6 +53,7 @@ class Model:
     whole: Detector
     skipped: dict[str, str]
     """Why each other column is not scored."""
+    sensitive: tuple[str, ...] = ()
     segment_by: str | None = None
     segments: dict[str, Detector] = field(default_factory=dict)
     score_range: tuple[float, float] = (0.0, 0.0)
@@ -130,7 +132,10 @@ class View:
                 columns = [detector.features[index].name for index in check.indexes]
                 description = detector.among + check.describe(detector.features)
                 pattern = pattern_id(check.kind, columns)
-                yield Flags(pattern, check.kind, columns, description, positions[found], reasons)
+                grave = check.is_grave(rows, found)
+                yield Flags(
+                    pattern, check.kind, columns, description, positions[found], reasons, grave
+                )
 
 
 def segments_of(

@@ -29,6 +29,14 @@ def statement(feature: Feature, value: str | None, code: int) -> str:
     return f"{feature.name} = {feature.masked(shortened(value))}"
 
 
+def level_statement(feature: Feature, code: int) -> str:
+    """As in "dest = LEX" or "fare in 10 to 20"."""
+    label = shortened(feature.label(code))
+    if code >= feature.missing:
+        return f"{feature.name} {label}"
+    return f"{feature.name} {'in' if feature.bins or feature.kind == 'time' else '='} {label}"
+
+
 def value_reason(feature: Feature, value: str | None, code: int) -> str:
     """As in "dest = LEX: 1 of 964 rows; most common ORD, 5%"."""
     what, count = statement(feature, value, code), int(feature.counts[code])
@@ -43,6 +51,8 @@ def value_reason(feature: Feature, value: str | None, code: int) -> str:
     rows = counted(feature.rows)
     often = f"{count:,} of {rows}" if count else f"never seen in {rows}"
     common = feature.most_common
+    if code == feature.missing:
+        return f"{what}: {often}"
     if code == common:
         return f"{what}: {often}, the most common"
     share = share_text(feature.counts[common] / feature.rows)
@@ -80,15 +90,15 @@ def causes_of(rows: Encoded, blames: list[list[Blame]]) -> list[list[Cause]]:
         cells = [(rows.features[i], values[i][row], codes[i][row]) for i in blame.features]
         names = [feature.name for feature, _, _ in cells]
         feature, _, code = cells[0]
-        level = feature.label(code) if len(cells) == 1 else None
+        levels = [feature.label(code) for feature, _, code in cells]
         if blame.count is None or blame.of is None:
             count = int(feature.counts[code])
-            return Cause(names, value_reason(*cells[0]), count, feature.rows, level)
+            return Cause(names, value_reason(*cells[0]), count, feature.rows, levels)
         what = " with ".join(statement(*cell) for cell in cells)
         if blame.where:
             what += f" ({MASK if any(f.sensitive for f, _, _ in cells) else blame.where})"
         text = f"{what}: {blame.count:,} of {counted(blame.of)}"
-        return Cause(names, text, blame.count, blame.of, level)
+        return Cause(names, text, blame.count, blame.of, levels)
 
     return [[cause(row, blame) for blame in mine] for row, mine in enumerate(blames)]
 

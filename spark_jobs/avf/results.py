@@ -38,8 +38,8 @@ class Cause:
     """"dest = LEX: 1 of 964 rows; most common ORD, 5%"."""
     count: int
     of: int
-    level: str | None = None
-    """For one column, the value's own label. It is in `ColumnView.levels` unless it is rare."""
+    levels: list[str] = field(default_factory=list)
+    """For each column, the value's own label. It is in `ColumnView.levels` unless it is rare."""
 
 
 @dataclass

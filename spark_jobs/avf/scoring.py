@@ -12,14 +12,13 @@ import pyarrow.parquet as pq
 
 from avf import sampling, storage
 from avf.bins import Bins
-from avf.chunks import NO_RANGE, Chunk, Range, widest
+from avf.chunks import Chunk
 from avf.labels import LABEL, labels_of
 from avf.model import Flags, Model
 from avf.options import ROW, SCORE, Options
 from avf.results import PatternKind
 from avf.rows import Rows
 from avf.top import Top
-from avf.values import as_numbers
 
 EXAMPLES = 3
 SCORE_BINS = 40
@@ -37,8 +36,7 @@ class Found:
     rows: int
     examples: list[tuple[int, str]]
     """The first rows' numbers and reasons."""
-    extremes: Range
-    """Of the numbers out of range."""
+    grave: bool
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ def _score(job: _Pass, chunk: Chunk) -> Tally:
         for tail, sign in SIGNS[options.tail].items()
     }
     flags = list(view.findings(job.own))
-    patterns = _merge_patterns([{found.pattern: _found(found, chunk, numbers)} for found in flags])
+    patterns = _merge_patterns([{found.pattern: _found(found, numbers)} for found in flags])
 
     score_files, finding_files = [], []
     if options.all_scores or options.label:
@@ -142,15 +140,11 @@ def _merge(k: int, parts: list[Tally]) -> Tally:
     )
 
 
-def _found(flags: Flags, chunk: Chunk, numbers: np.ndarray) -> Found:
+def _found(flags: Flags, numbers: np.ndarray) -> Found:
     rows, reasons = numbers[flags.positions[:EXAMPLES]].tolist(), flags.reasons[:EXAMPLES]
     examples = list(zip(rows, reasons.to_pylist(), strict=True))
-    extremes = NO_RANGE
-    if flags.kind == "out_of_range":
-        values = as_numbers(chunk.values_at(flags.columns[0], flags.positions))
-        extremes = float(values.min()), float(values.max())
     count = len(flags.positions)
-    return Found(flags.kind, flags.columns, flags.description, count, examples, extremes)
+    return Found(flags.kind, flags.columns, flags.description, count, examples, flags.grave)
 
 
 def _merge_patterns(parts: list[dict[str, Found]]) -> dict[str, Found]:
@@ -160,9 +154,8 @@ def _merge_patterns(parts: list[dict[str, Found]]) -> dict[str, Found]:
             if known := merged.get(pattern):
                 first = min(known, found, key=lambda one: one.examples[0])
                 examples = sorted(known.examples + found.examples)[:EXAMPLES]
-                extremes = widest([known.extremes, found.extremes])
-                rows = known.rows + found.rows
-                found = replace(first, rows=rows, examples=examples, extremes=extremes)
+                rows, grave = known.rows + found.rows, known.grave or found.grave
+                found = replace(first, rows=rows, examples=examples, grave=grave)
             merged[pattern] = found
     return merged
 

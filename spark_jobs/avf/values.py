@@ -1,7 +1,5 @@
 """A value's identity, which does not depend on the type that its file gave it."""
 
-import unicodedata
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,8 +40,7 @@ def as_text(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if is_text(kind):
         text = pc.utf8_trim_whitespace(array.cast(pa.string()))
         if pc.all(pc.string_is_ascii(text)).as_py() is False:
-            composed = [cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()]
-            text = pa.array(composed, pa.string())
+            text = pc.utf8_normalize(text, "NFC")
         return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, NO_TEXT)
     if pa.types.is_floating(kind):
         return _float_text(array)
@@ -71,7 +68,7 @@ def as_hours(array: pa.Array) -> pa.Array:
 
 
 def number_text(number: float) -> str:
-    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number + 0:,.6g}"
+    return f"{number:,.0f}" if 1e6 <= abs(number) < 1e15 else f"{number + 0:,.8g}"
 
 
 def share_text(share: float) -> str:

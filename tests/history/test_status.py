@@ -75,7 +75,7 @@ def test_a_new_finding_needs_review_and_then_recurs():
         return changed(plain_day(date), "channel", lambda values: typo + values[len(typo) :])
 
     first, again = judged(with_typo(TODAY)), judged(with_typo(TODAY), with_typo)
-    assert first.verdict.headline.startswith("1 new pattern")
+    assert first.verdict.headline.startswith("1 row: channel = channel_1x: never seen")
     assert (first.patterns[0].id, first.patterns[0].new) == ("rare_value:channel", True)
     known = next(pattern for pattern in again.patterns if pattern.id == "rare_value:channel")
     assert (again.verdict.review, known.new, known.first_seen) == (False, False, "2026-02-20")
@@ -89,7 +89,7 @@ def test_rows_with_one_cause_are_one_pattern():
         return table
 
     analysis = judged(outage(TODAY), usually_some_missing)
-    assert analysis.verdict.headline == "400 rows: card missing, usually 1% (with country)"
+    assert analysis.verdict.headline.startswith("400 rows: card missing, usually 1%")
     assert analysis.patterns[0].columns == ["card", "country"]
     assert all("surge:card" in row.patterns for row in analysis.ranked if row.row < 400)
 

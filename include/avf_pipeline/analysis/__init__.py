@@ -74,7 +74,7 @@ def analyse(
         today = verdict.Today(
             stats=DayStats(day, rows.count, tally.flagged_rows, tally.low_rows, distribution.mean),
             patterns=patterns,
-            extreme=grouping.extreme_patterns(tally, model),
+            grave={pattern for pattern, found in tally.patterns.items() if found.grave},
             low_share=_unmuted_low_share(sample, shifts, patterns, distribution.threshold),
             sampled=sample.count,
             schema_notice=against.notice,

@@ -34,7 +34,11 @@ def shift_pattern(shift: Shift, sample: pa.Table, encoded: Encoded, options: Opt
     table = sample.take(np.flatnonzero(shift.holds(encoded))[:EXAMPLES])
     rows = zip(table[ROW].to_pylist(), cells_of(table, options), strict=True)
     examples = [_example(row, cells, shift.columns, shift.reason) for row, cells in rows]
-    also = f" (with {shortened(', '.join(shift.columns[1:]))})" if shift.columns[1:] else ""
+    also = (
+        f" (the same rows stand out in {shortened(', '.join(shift.columns[1:]))})"
+        if shift.columns[1:]
+        else ""
+    )
     return Pattern(shift.id, "surge", shift.columns, shift.rows, shift.reason + also, examples)
 
 
@@ -63,19 +67,6 @@ def tag_ranked(ranked: list[ShownRow], tally: Tally, model: Model, shifts: list[
     for pattern, positions in members(model.view(TableChunk(table)), shifts, own).items():
         for position in positions:
             ranked[position].patterns.append(pattern)
-
-
-def extreme_patterns(tally: Tally, model: Model) -> set[str]:
-    """Those with a number that lies beyond all the baseline's by more than their whole range."""
-    extreme = set()
-    for feature in model.whole.features:
-        pattern = f"out_of_range:{feature.name}"
-        if feature.bins and pattern in tally.patterns:
-            low, high = tally.patterns[pattern].extremes
-            reach = feature.bins.high - feature.bins.low
-            if low < feature.bins.low - reach or high > feature.bins.high + reach:
-                extreme.add(pattern)
-    return extreme
 
 
 def _example(row: int, cells: list[str | None], columns: list[str], reason: str) -> ShownRow:

@@ -2,11 +2,13 @@
 
 import datetime
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from avf.checks import pattern_id
 from avf.chunks import TableChunk
+from avf.features import DayCounts
 from avf.model import Model, View
 from avf.summary import Summary
 
@@ -18,7 +20,7 @@ DEVIATIONS = 4
 class Past:
     dates: list[datetime.date]
     """Empty where the baseline is some files, which count as one day."""
-    days: list[Summary]
+    days: list[DayCounts]
     sample: View
     day_of_row: np.ndarray
 
@@ -31,13 +33,14 @@ class Past:
         day_of_row: np.ndarray,
     ) -> "Past":
         view = model.view(TableChunk(merged.sample))
-        return cls(list(days), list(days.values()) or [merged], view, day_of_row)
+        counts = [DayCounts(model.whole.features, day) for day in days.values() or [merged]]
+        return cls(list(days), counts, view, day_of_row)
 
-    @property
+    @cached_property
     def rows(self) -> np.ndarray:
-        return np.array([day.rows for day in self.days])
+        return np.array([day.summary.rows for day in self.days])
 
-    @property
+    @cached_property
     def sampled(self) -> np.ndarray:
         return np.bincount(self.day_of_row, minlength=len(self.days))
 
@@ -49,7 +52,7 @@ class Past:
         features = model.whole.features
         exact = {}
         for check in model.whole.checks:
-            rows = [check.past_rows(features, day) for day in self.days]
+            rows = [check.past_rows(day) for day in self.days]
             if None not in rows:
                 names = [features[index].name for index in check.indexes]
                 exact[pattern_id(check.kind, names)] = np.array(rows, float)

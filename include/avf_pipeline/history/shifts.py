@@ -8,7 +8,7 @@ import numpy as np
 
 from avf.checks import pattern_id
 from avf.features import Encoded, Feature
-from avf.reasons import shortened
+from avf.reasons import level_statement
 from avf.values import number_text, share_text
 from avf_pipeline.history.past import Past, ceiling
 
@@ -58,7 +58,7 @@ def find_shifts(past: Past, counts: list[np.ndarray], today: Encoded) -> list[Sh
 def _surge(past: Past, index: int, feature: Feature, counts: np.ndarray) -> Iterator[Shift]:
     rows = int(counts.sum())
     codes = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    daily = [feature.counts_in(day) for day in past.days]
+    daily = [day.counts(index) for day in past.days]
     known = np.array([day is not None for day in daily])
     shares = np.zeros((len(daily), len(codes)))
     for at, day in enumerate(daily):
@@ -75,7 +75,7 @@ def _surge(past: Past, index: int, feature: Feature, counts: np.ndarray) -> Iter
     best = int(np.argmax(counts[codes] / rows - limit))
     code, usual = int(codes[best]), float(np.median(shares[known, best]))
     if (share := counts[code] / rows) > limit[best]:
-        reason = f"{_level(feature, code)}, usually {share_text(usual)}"
+        reason = f"{level_statement(feature, code)}, usually {share_text(usual)}"
         had = shares[:, best] > limit[best]
         holds = partial(_has_code, index, code)
         yield Shift([feature.name], reason, int(counts[code]), share - usual, had, holds)
@@ -113,10 +113,3 @@ def _move(past: Past, index: int, today: Encoded, rows: int) -> Iterator[Shift]:
 
 def _has_code(index: int, code: int, rows: Encoded) -> np.ndarray:
     return rows.codes(index) == code
-
-
-def _level(feature: Feature, code: int) -> str:
-    label = shortened(feature.label(code))
-    if code >= feature.missing:
-        return f"{feature.name} {label}"
-    return f"{feature.name} {'in' if feature.bins or feature.kind == 'time' else '='} {label}"

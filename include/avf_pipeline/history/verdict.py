@@ -19,8 +19,8 @@ LEAST_LOW_STEP = 0.05
 class Today:
     stats: DayStats
     patterns: list[Pattern]
-    extreme: set[str]
-    """Patterns with a number far beyond any that the baseline had."""
+    grave: set[str]
+    """The patterns that are more than the next step in a tail that the baseline shows."""
     low_share: float
     """Of the sampled rows that no mute covers."""
     sampled: int
@@ -71,10 +71,10 @@ def judge(today: Today, past: Past, model: Model) -> tuple[Verdict, list[DayStat
         usually = share_text(float(np.median(low_shares)))
         reasons.append(f"{share_text(today.low_share)} of the rows score low; usually {usually}")
 
-    counts = f"{counted(stats.flagged_rows)} flagged; usually {_span(usual_flagged)}"
+    counts = f"{counted(stats.flagged_rows) if stats.flagged_rows else 'no rows'} flagged; usually {_span(usual_flagged)}"
     if not reasons:
         headline = f"Nothing unusual: {counts}"
-    elif findings and not broad:
+    elif len(findings) > 1 and not broad:
         new = "new" if all(pattern.new for pattern in findings) else "unusual"
         headline = f"{counted(len(findings), f'{new} pattern')}, {counts}"
     else:
@@ -96,13 +96,16 @@ def _is_unusual(
     before = past_rows.get(pattern.id, np.zeros(len(past.days)))
     mark_first_seen(pattern, before > 0, past, today.stats.date)
     expected = float(np.quantile(before / past.rows, 0.9)) * today.stats.rows
+    if pattern.id in today.grave and (pattern.new or pattern.kind == "out_of_range"):
+        return True
     if pattern.kind == "broken_pair" and past.sample.count < past.rows.sum():
         # Pairs are known from a sample, which easily misses a few rows a day.
         expected = max(expected, today.stats.rows / past.sample.count)
     elif pattern.new:
-        return True
-    most = 2 * expected + DEVIATIONS * math.sqrt(expected + 1)
-    return pattern.rows > most or pattern.id in today.extreme
+        # Where patterns keep turning up for a day or two, one more of a row or two is no news.
+        fleeting = sum(0 < np.count_nonzero(rows) <= 2 for rows in past_rows.values())
+        return pattern.rows >= 3 or not fleeting
+    return pattern.rows > 2 * expected + DEVIATIONS * math.sqrt(expected + 1)
 
 
 def _line(pattern: Pattern) -> str:

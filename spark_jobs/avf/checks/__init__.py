@@ -9,9 +9,8 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from avf.features import Encoded, Feature
+from avf.features import DayCounts, Encoded, Feature
 from avf.results import PatternKind
-from avf.summary import Summary
 
 
 class Check(Protocol):
@@ -29,10 +28,13 @@ class Check(Protocol):
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array: ...
 
+    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+        """Whether any of those is more than the next step in a tail that the baseline shows."""
+
     def describe(self, features: list[Feature]) -> str:
         """What the flagged rows have in common."""
 
-    def past_rows(self, features: list[Feature], day: Summary) -> int | None:
+    def past_rows(self, day: DayCounts) -> int | None:
         """How many rows of one baseline day it would flag; None if its counts cannot tell."""
 
 

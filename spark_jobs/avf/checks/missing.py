@@ -7,12 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from avf.codes import positions_of
-from avf.features import Encoded, Feature
+from avf.features import DayCounts, Encoded, Feature
 from avf.options import STRAY_PREFIX
 from avf.reasons import for_each_value, statement, value_reason
 from avf.results import PatternKind
 from avf.serial import stored
-from avf.summary import Summary
 from avf.values import share_text
 
 RARELY_MISSING = 1 / 500
@@ -43,12 +42,16 @@ class Missing:
         share = share_text(feature.counts[feature.missing] / feature.rows)
         return f"{feature.name} missing, usually {share}"
 
-    def past_rows(self, features: list[Feature], day: Summary) -> int:
-        feature = features[self.indexes[0]]
-        counts = feature.counts_in(day)
+    def past_rows(self, day: DayCounts) -> int:
+        (index,) = self.indexes
+        counts = day.counts(index)
         if counts is None:
             return 0
-        return int(counts[feature.missing]) - day.columns[feature.name].strays
+        return int(counts[day.features[index].missing]) - day.column(index).strays
+
+    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+        feature = rows.features[self.indexes[0]]
+        return not feature.counts[feature.missing]
 
 
 @stored
@@ -75,9 +78,11 @@ class Stray:
         feature = features[self.indexes[0]]
         return f"{feature.name} is not a {_expected(feature)}"
 
-    def past_rows(self, features: list[Feature], day: Summary) -> int:
-        column = day.columns.get(features[self.indexes[0]].name)
-        return column.strays if column else 0
+    def past_rows(self, day: DayCounts) -> int:
+        return day.column(*self.indexes).strays
+
+    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+        return True
 
 
 def _expected(feature: Feature) -> str:

@@ -6,12 +6,11 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from avf.features import Encoded, Feature
+from avf.features import DayCounts, Encoded, Feature
 from avf.reasons import for_each_value, statement
 from avf.results import PatternKind
 from avf.serial import stored
-from avf.summary import Summary
-from avf.values import number_text, share_text
+from avf.values import as_numbers, number_text, share_text
 
 TAILS = (0.02, 0.005, 0.001, 0.0002)
 """Shares of the rows left outside the usual range. A long-tailed column takes a later one."""
@@ -30,6 +29,7 @@ class OutOfRange:
     share: float
     """Of the baseline's numbers, in the usual range."""
     fences: tuple[float, float]
+    seen: tuple[float, float]
 
     @classmethod
     def fit(cls, sample: Encoded, index: int, clean: bool) -> "OutOfRange | None":
@@ -45,7 +45,9 @@ class OutOfRange:
         # On the side where nearly all numbers are one value, the other side lends its width.
         width = REACH * (high - low)
         fences = (below if below < low else low - width, above if above > high else high + width)
-        return cls((index,), (low, high), share, fences)
+        bins = sample.features[index].bins
+        seen = (bins.low, bins.high) if bins else (float(numbers[0]), float(numbers[-1]))
+        return cls((index,), (low, high), share, fences, seen)
 
     def find(self, rows: Encoded, own: bool) -> np.ndarray:
         below, above = self.fences
@@ -67,13 +69,19 @@ class OutOfRange:
 
         return for_each_value(rows, self.indexes[0], positions, describe)
 
+    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+        """Beyond all the baseline's numbers by more than their whole range."""
+        numbers = as_numbers(rows.chunk.values_at(rows.features[self.indexes[0]].name, positions))
+        low, high = self.seen
+        return bool(float(numbers.min()) < 2 * low - high or float(numbers.max()) > 2 * high - low)
+
     def describe(self, features: list[Feature]) -> str:
         feature = features[self.indexes[0]]
         return f"{feature.name} far outside its range ({self._usual(feature)})"
 
-    def past_rows(self, features: list[Feature], day: Summary) -> int:
-        column = day.columns.get(features[self.indexes[0]].name)
-        if not column or not column.histogram:
+    def past_rows(self, day: DayCounts) -> int:
+        column = day.column(*self.indexes)
+        if not column.histogram:
             return 0
         (below, above), bins = self.fences, column.histogram.bins
         starts = bins.start + np.arange(bins.count) * bins.width
@@ -90,9 +98,11 @@ def _edge_and_fence(ascending: np.ndarray, clean: bool) -> tuple[float, float]:
     """The top of the usual range, and a fence above it that few of the numbers come near."""
     count = len(ascending)
     bottom = float(ascending[max(1, int(count * TAILS[0]))])
+    median = float(ascending[count // 2])
     for tail in TAILS:
         edge = float(ascending[-1 - max(1, int(count * tail))])
-        fence = edge + REACH * (edge - bottom)
+        # The short side of a skewed column reaches less far.
+        fence = edge + REACH * min(edge - bottom, 3 * (edge - median) or np.inf)
         near, beyond = count - np.searchsorted(ascending, [(edge + fence) / 2, fence], "right")
         if edge > bottom and near - (0 if clean else beyond) <= CROWDED * count:
             break

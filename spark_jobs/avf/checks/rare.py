@@ -5,16 +5,17 @@ from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from avf.checks.spelling import Spelling
 from avf.codes import positions_of
-from avf.features import Encoded, Feature
-from avf.reasons import for_each_value, shortened, value_reason
+from avf.features import DayCounts, Encoded, Feature
+from avf.reasons import for_each_value, shortened, value_reason, values_at
 from avf.results import PatternKind
 from avf.serial import stored
-from avf.summary import Summary
 
 ALMOST_NEVER = 1 / 5000
+FEW = 10
 RARE_ROWS = 0.001
 """Values seen more than once are rare only while together they hold this share of the rows."""
 SLIP_SHARE = 0.005
@@ -45,6 +46,12 @@ class RareValue:
             few = np.flatnonzero(counts <= max(1, SLIP_SHARE * feature.rows))
             slips = few[spelling.meant(feature.values.take(few), counts[few]) >= 0]
         limit = _limit(np.delete(counts, slips), feature.rows, clean)
+        if (
+            feature.kind == "number"
+            and np.count_nonzero(counts == 1) > 1
+            and _has_fractions(feature)
+        ):
+            return None
         if spelling and spelling.crowded:
             slips, spelling = (
                 slips[(counts[slips] <= ALMOST_NEVER * feature.rows) & (limit >= 0)],
@@ -75,12 +82,21 @@ class RareValue:
 
         return for_each_value(rows, self.indexes[0], positions, describe)
 
+    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+        """In a column that has no rare values, or a misspelling in any."""
+        feature = rows.features[self.indexes[0]]
+        if feature.counts[: feature.missing].min(initial=feature.rows) > FEW:
+            return True
+        values = values_at(rows, self.indexes[0], positions).unique()
+        return bool(
+            self.spelling and (self.spelling.meant(values, np.zeros(len(values))) >= 0).any()
+        )
+
     def describe(self, features: list[Feature]) -> str:
         return f"{features[self.indexes[0]].name} has a value never or almost never seen"
 
-    def past_rows(self, features: list[Feature], day: Summary) -> int:
-        feature = features[self.indexes[0]]
-        counts = feature.counts_in(day)
+    def past_rows(self, day: DayCounts) -> int:
+        feature, counts = day.features[self.indexes[0]], day.counts(*self.indexes)
         if counts is None:
             return 0
         return int(counts[self._flagged(feature, feature.counts - counts)].sum())
@@ -92,9 +108,14 @@ class RareValue:
         return flagged
 
 
+def _has_fractions(feature: Feature) -> bool:
+    """Such numbers are amounts, however few: another between them is no news."""
+    return bool(pc.any(pc.match_substring(feature.values, ".")).as_py())
+
+
 def _limit(counts: np.ndarray, rows: int, clean: bool) -> int:
     once = np.count_nonzero(counts == 1)
-    long_tail = np.count_nonzero((counts > 1) & (counts <= 10)) >= 10
+    long_tail = np.count_nonzero((counts > 1) & (counts <= FEW)) >= 10
     if once >= 3 and (long_tail or once > ROUTINE_NOVELTY[clean] * rows):
         return -1
     # A scored row that the baseline counted is one of its value's own rows.
