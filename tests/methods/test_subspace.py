@@ -116,6 +116,12 @@ def test_what_the_baseline_never_had_scores_below_the_nearest_that_it_had(rows):
         assert new < seen - 0.5, (name, seen_and_new)
 
 
+def test_a_new_code_between_known_numbers_is_unusual():
+    model = fitted({"status": [200] * 900 + [404] * 70 + [500] * 30})
+    found = scores(model, {"status": [200, 404, 500, 201]})
+    assert found[3] < found[2] < found[1] < found[0]
+
+
 def test_a_missing_number_is_unusual_only_where_it_is_rare():
     columns = payments()
     columns["risk"][:2500] = np.nan

@@ -16,7 +16,7 @@ from avf.methods.subspace.axes import (
 )
 from avf.methods.subspace.evidence import Evidence
 from avf.methods.subspace.questions import TABLES, Questions
-from avf.methods.subspace.rarities import FarNumbers, RareValues
+from avf.methods.subspace.rarities import FarNumbers, RareValues, rarities_of
 from avf.methods.subspace.tables import FIXED_POINT, JointTables
 from avf.methods.subspace.weights import weights_of
 from avf.options import Options
@@ -49,12 +49,7 @@ class Subspace:
 
         asked, renumbered = np.unique(questions.axes, return_inverse=True)
         tables = JointTables.fit(replace(questions, axes=renumbered), narrowed(values[asked]))
-        rarities = [
-            FarNumbers.fit(index, feature, numbers)
-            if len(numbers)
-            else RareValues.fit(index, feature)
-            for index, feature, numbers in columns
-        ]
+        rarities = [rarity for column in columns for rarity in rarities_of(*column)]
         return cls([axes[i] for i in asked], tables, rarities, Evidence.fit(sample, ordered))
 
     def scores(self, rows: Encoded) -> np.ndarray:

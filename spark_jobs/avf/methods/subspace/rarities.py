@@ -90,6 +90,18 @@ class FarNumbers:
         return positions, np.where(np.isnan(found), self.missing, penalties)
 
 
+def rarities_of(index: int, feature: Feature, ordered: np.ndarray) -> list[RareValues | FarNumbers]:
+    """`ordered` holds the sample's numbers, if the feature has magnitude."""
+    if not len(ordered):
+        return [RareValues.fit(index, feature)]
+    far = FarNumbers.fit(index, feature, ordered)
+    if feature.bins:
+        return [far]
+    # A few numbers may be codes, so a new one stands out even between two that are known.
+    unseen = np.arange(feature.size) > feature.missing
+    return [far, RareValues(index, RareValues.fit(index, feature).penalties * unseen)]
+
+
 def _penalties(shares: np.ndarray, seen: np.ndarray, strength: int = 1) -> np.ndarray:
     with np.errstate(divide="ignore"):
         penalties = (strength * np.log(RARE / shares)).clip(0, MOST_PENALTY) + NEVER_SEEN * ~seen

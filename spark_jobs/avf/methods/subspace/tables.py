@@ -72,7 +72,8 @@ class JointTables:
 def _totals(logs: np.ndarray, blocks: Iterable[Block], count: int) -> np.ndarray:
     totals = np.zeros(count, np.int64)
     for tables, rows, cells in blocks:
-        totals[rows] += logs[tables].take(cells).sum(axis=0, dtype=np.int32)
+        # No cell is out of bounds, and "wrap" skips the slower check for it.
+        totals[rows] += logs[tables].take(cells, mode="wrap").sum(axis=0, dtype=np.int32)
     return totals
 
 
