@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from avf import storage
+from avf.errors import StorageError
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -65,3 +66,9 @@ def test_parquet_is_read_in_place(root):
 
 def test_secrets_in_an_address_are_not_shown():
     assert storage.shown("https://me:pw@example.org/a.csv?sig=1") == "https://example.org/a.csv"
+
+
+@pytest.mark.parametrize("look", [storage.read_bytes, storage.list_files])
+def test_a_missing_bucket_is_not_taken_for_a_missing_file(bucket, look):
+    with pytest.raises(StorageError, match=r"-typo/day: NoSuchBucket: [^\n]*$"):
+        look(f"{bucket}-typo/day")

@@ -11,6 +11,8 @@ from avf.values import number_text
 GRID_CELLS = 1024
 LARGEST = 1e300
 """Numbers beyond this count as infinite, so that no range overflows."""
+NUDGE = 1 + 2.0**-50
+"""Keeps rounding from putting a number that lies on an edge in the bin below it."""
 BLOCK = 1 << 16
 """Rows worked on at once, so that temporaries stay in the processor's cache."""
 
@@ -31,7 +33,7 @@ class Bins:
 
     @classmethod
     def between(cls, low: float, high: float, count: int) -> "Bins":
-        return cls(low, high - low or 1.0, count, low, high)
+        return cls(low, max(high - low, 1 / LARGEST) if high > low else 1.0, count, low, high)
 
     @classmethod
     def grid(cls, low: float, high: float) -> "Bins":
@@ -59,13 +61,11 @@ class Bins:
         return codes
 
     def _encode_block(self, numbers: np.ndarray, scaled: np.ndarray, codes: np.ndarray) -> None:
-        # Multiplying before dividing puts a whole number that lies on an edge in the right bin.
         with np.errstate(invalid="ignore", over="ignore"):
             np.subtract(numbers, self.start, out=scaled, dtype=np.float64)
-            scaled *= self.count
-            scaled /= self.span
+            scaled *= self.count / self.span * NUDGE
             np.copyto(codes, scaled, casting="unsafe")
-        codes -= codes == self.count
+        codes -= (codes == self.count).view(np.uint8)
         if not (float(numbers.min()) >= self.low and float(numbers.max()) <= self.high):
             codes[np.isnan(numbers)] = self.count
             codes[numbers < np.float64(self.low)] = self.count + 1

@@ -33,8 +33,13 @@ class Chunk(ABC):
         """Decode a column of the schema, in its type or as a dictionary of it."""
 
     @abstractmethod
-    def row_numbers(self) -> np.ndarray:
+    def read_row_numbers(self) -> np.ndarray:
         """Each row's `avf_row`, ascending."""
+
+    def row_numbers(self) -> np.ndarray:
+        if self._row_numbers is None:
+            self._row_numbers = self.read_row_numbers()
+        return self._row_numbers
 
     @abstractmethod
     def head(self, count: int) -> pa.Table:
@@ -46,6 +51,7 @@ class Chunk(ABC):
 
     def release(self) -> None:
         """Forget all that was decoded."""
+        self._row_numbers: np.ndarray | None = None
         self._columns: dict[str, pa.Array] = {}
         self._levels: dict[tuple[str, bool], Levels] = {}
         self._binned: dict[tuple[str, Bins], np.ndarray] = {}
@@ -53,7 +59,8 @@ class Chunk(ABC):
     @property
     def held_bytes(self) -> int:
         return (
-            sum(column.get_total_buffer_size() for column in self._columns.values())
+            8 * self.count
+            + sum(column.get_total_buffer_size() for column in self._columns.values())
             + sum(held.codes.nbytes + 2 * held.values.nbytes for held in self._levels.values())
             + sum(codes.nbytes for codes in self._binned.values())
         )
@@ -128,7 +135,7 @@ class TableChunk(Chunk):
     def head(self, count: int) -> pa.Table:
         return self.table.slice(0, count)
 
-    def row_numbers(self) -> np.ndarray:
+    def read_row_numbers(self) -> np.ndarray:
         if ROW in self.schema.names:
             return self.read(ROW).to_numpy()
         return np.arange(self.start, self.start + self.count)

@@ -79,9 +79,11 @@ def joint_key(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray
     """Each row's position in a flattened table with one axis per column."""
     if len(columns) == 1:
         return columns[0]
-    key = columns[0].astype(np.min_scalar_type(np.prod(sizes)))
-    for codes, size in zip(columns[1:], sizes[1:], strict=True):
-        key *= int(size)
+    key, cells = columns[0].astype(np.min_scalar_type(sizes[0])), int(sizes[0])
+    for codes, size in zip(columns[1:], map(int, sizes[1:]), strict=True):
+        cells *= size
+        key = key.astype(np.min_scalar_type(cells), copy=False)
+        key *= size
         np.add(key, codes, out=key, casting="unsafe")
     return key
 

@@ -65,7 +65,7 @@ class ParquetChunk(Chunk):
             pieces = [piece.cast(kind) for piece in pieces]
         return whole(pa.chunked_array(pieces))
 
-    def row_numbers(self) -> np.ndarray:
+    def read_row_numbers(self) -> np.ndarray:
         return np.concatenate(
             [
                 self._read(group, ROW).to_numpy() + group.part.first_row

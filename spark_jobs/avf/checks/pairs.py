@@ -15,8 +15,10 @@ from avf.values import counted
 
 MOST_CELLS = 1 << 19
 SUPPORT = 4
-RARE_PARTNER = 0.02
-"""Of the other rows with the first value, at most this share has the second..."""
+WELL_SUPPORTED = 50
+RARE_PARTNER = {True: 0.002, False: 0.01}
+"""Of the other rows with the first value, in a clean baseline or not, at most this share has the
+second..."""
 STRAYING = 0.08
 """...and at most this share has any so rare a second value."""
 
@@ -30,14 +32,19 @@ class BrokenPair:
     """The second feature's common codes."""
     counts: np.ndarray
     """Rows by the first feature's code, and by partner. The last column is for all other codes."""
+    clean: bool
 
     @classmethod
-    def uncounted(cls, features: list[Feature], first: int, second: int) -> "BrokenPair | None":
+    def uncounted(
+        cls, features: list[Feature], first: int, second: int, clean: bool
+    ) -> "BrokenPair | None":
         counts = features[second].counts[: features[second].missing]
         partners = np.flatnonzero(counts >= max(SUPPORT, features[second].rows / 2000))
         if len(partners) < 2 or features[first].size * (len(partners) + 1) > MOST_CELLS:
             return None
-        return cls((first, second), partners, np.zeros((features[first].size, len(partners) + 1)))
+        return cls(
+            (first, second), partners, np.zeros((features[first].size, len(partners) + 1)), clean
+        )
 
     def count(self, rows: Encoded) -> np.ndarray:
         keys, cells = self._cells(rows)
@@ -65,7 +72,7 @@ class BrokenPair:
         """Where the rule has had no exception, and a value with much support breaks it."""
         supports = self.counts.sum(axis=1)[rows.coded(self.indexes[0]).at(positions)]
         exceptions = self.counts[self._broken(rows.features, own=True)].any()
-        return bool(not exceptions and supports.max() >= 1 / RARE_PARTNER)
+        return bool(not exceptions and supports.max() >= WELL_SUPPORTED)
 
     def describe(self, features: list[Feature]) -> str:
         first, second = (features[index].name for index in self.indexes)
@@ -92,7 +99,8 @@ class BrokenPair:
     def _broken(self, features: list[Feature], own: bool) -> np.ndarray:
         counts = self.counts[:, :-1]
         others = counts.sum(axis=1, keepdims=True) - own
-        rare = counts - own <= RARE_PARTNER * others
+        one_exception = others >= WELL_SUPPORTED
+        rare = counts - own <= np.maximum(RARE_PARTNER[self.clean] * others, one_exception)
         straying = (counts * rare).sum(axis=1, keepdims=True) - own
         # A value with several usual partners needs more rows to show that it has no other.
         usual = (~rare).sum(axis=1, keepdims=True)

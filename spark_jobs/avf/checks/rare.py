@@ -18,7 +18,7 @@ ALMOST_NEVER = 1 / 5000
 FEW = 10
 RARE_ROWS = 0.001
 """Values seen more than once are rare only while together they hold this share of the rows."""
-SLIP_SHARE = 0.005
+SLIP_SHARE = 0.001
 """A misspelling is flagged up to this share of the rows."""
 ROUTINE_NOVELTY = {True: 0.005, False: 0.02}
 """With this share of values seen once, in a clean baseline or not, new values are routine."""
@@ -43,7 +43,7 @@ class RareValue:
         slips, spelling = np.empty(0, np.intp), None
         if feature.kind == "text":
             spelling = Spelling.fit(feature)
-            few = np.flatnonzero(counts <= max(1, SLIP_SHARE * feature.rows))
+            few = np.flatnonzero(counts <= max(FEW, SLIP_SHARE * feature.rows))
             slips = few[spelling.meant(feature.values.take(few), counts[few]) >= 0]
         limit = _limit(np.delete(counts, slips), feature.rows, clean)
         if (

@@ -28,7 +28,9 @@ def fit_pairs(sample: Encoded, clean: bool, rows: Rows | None) -> list[BrokenPai
     flagged = np.zeros(sample.count, bool)
     rules: list[BrokenPair] = []
     for named, first, second in _candidates(sample):
-        if len(rules) < MOST_RULES and (rule := BrokenPair.uncounted(features, first, second)):
+        if len(rules) < MOST_RULES and (
+            rule := BrokenPair.uncounted(features, first, second, clean)
+        ):
             rule = rule.counted(rule.count(sample))
             found = rule.find(sample, own=True)
             added = np.count_nonzero(~flagged[found])

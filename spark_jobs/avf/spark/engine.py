@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from shutil import which
 
@@ -16,7 +16,7 @@ ITEMS_PER_TASK = 8
 """Starting a task costs about as much as one item, and a lost task redoes all of its own."""
 
 
-def local_session() -> SparkSession:
+def local_session(conf: Mapping[str, str] | None = None) -> SparkSession:
     """A quiet session on this machine's cores, listening on loopback only."""
     if not (os.getenv("JAVA_HOME") or which("java")):
         raise SettingError("Spark needs Java 17: install openjdk-17-jre-headless, or set JAVA_HOME")
@@ -29,6 +29,7 @@ def local_session() -> SparkSession:
         .config("spark.ui.showConsoleProgress", "false")
         .config("spark.log.level", "ERROR")
         .config("spark.sql.shuffle.partitions", "4")
+        .config(map=dict(conf or {}))
         .getOrCreate()
     )
 
@@ -61,7 +62,7 @@ class Spark:
     def _run(self, task: Callable, items: Sequence[Item], tasks: int, title: str) -> RDD:
         self.context.setJobDescription(title)
         slices = self.context.parallelize(items, tasks)
-        return slices.mapPartitions(lambda mine: [_or_fault(task, mine)])
+        return slices.mapPartitions(lambda mine: [or_fault(task, mine)])
 
 
 def fold_partitions(results: RDD, merge: Callable[[list[Result]], Result]) -> Result:
@@ -71,7 +72,7 @@ def fold_partitions(results: RDD, merge: Callable[[list[Result]], Result]) -> Re
         results = (
             results.mapPartitionsWithIndex(lambda index, one: [(index, found) for found in one])
             .partitionBy(-(-count // fan_in), lambda index: index // fan_in)
-            .mapPartitions(lambda pairs: [_or_fault(partial(_merged, merge), pairs)])
+            .mapPartitions(lambda pairs: [or_fault(partial(_merged, merge), pairs)])
         )
     return _merged(merge, enumerate(results.collect()))
 
@@ -91,7 +92,7 @@ def _merged(merge: Callable[[list[Result]], Result], numbered: Iterator) -> Resu
     return fold_stream((_unless_fault(result) for _, result in in_order), merge)
 
 
-def _or_fault(task: Callable[[Iterator], Result], items: Iterator) -> Result | AvfError:
+def or_fault(task: Callable[[Iterator], Result], items: Iterator) -> Result | AvfError:
     """A fault in the data or settings travels as a value: Spark would retry it, then bury it."""
     try:
         return task(items)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -124,8 +125,12 @@ def _object(uri: str) -> Iterator[tuple[S3Store, str]]:
     try:
         # The client's threads do not survive a fork, so each process makes its own.
         yield _bucket(name, endpoint, os.getpid()), key
-    except BaseError as error:
-        raise OSError(str(error).partition("\n\nDebug source")[0]) from error
+    except (BaseError, FileNotFoundError) as error:
+        text = str(error).partition("\n\nDebug source")[0]
+        if isinstance(error, FileNotFoundError) and "NoSuchBucket" not in text:
+            raise FileNotFoundError("there is no such file") from error
+        reply = re.findall(r"<(?:Code|Message)>([^<]*)", text)
+        raise OSError(": ".join(reply) or " ".join(text.split())) from error
 
 
 @cache
