@@ -13,6 +13,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from avf import storage
 from avf.errors import AvfError, SettingError
 from avf_pipeline.bundle import find_bundle
+from avf_pipeline.credentials import load_airflow_quietly, use_credentials
 from avf_pipeline.settings import Dataset
 
 JAVA_VERSIONS = (17, 21)
@@ -81,9 +82,7 @@ def _java() -> str:
 
 def _credentials(dataset: Dataset) -> str:
     if dataset.aws_conn_id:
-        from avf_pipeline.airflow.targets import use_connection
-
-        use_connection(dataset.aws_conn_id)
+        use_credentials(dataset)
         return f"from the Airflow connection {dataset.aws_conn_id}"
     import boto3
 
@@ -123,6 +122,7 @@ def _refuses_a_stale_write(uri: str) -> bool:
 
 
 def _target(dataset: Dataset) -> str:
+    load_airflow_quietly()
     from avf_pipeline.airflow.targets.connection import emr_service
 
     return emr_service(dataset.spark, dataset.store, dataset.aws_conn_id).check()

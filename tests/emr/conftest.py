@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import boto3
 import pytest
+from botocore.loaders import create_loader
 
 from avf.storage import s3
 from avf_pipeline.bundle import Bundle, build, code_files
@@ -14,6 +15,7 @@ from tests.emr.harness import Emr
 from tests.emr.nodes import PYTHON, Node
 from tests.emr.support import EMR_TARGETS, Attempt, Script, create_target, link_libraries
 
+MODEL_LOADER = create_loader()
 # Importing Airflow writes to its home.
 os.environ.setdefault("AIRFLOW_HOME", tempfile.mkdtemp(prefix="avf-airflow-"))
 
@@ -29,6 +31,10 @@ def emr_server():
 def emr(emr_server, monkeypatch):
     """EMR and S3. A request past one of AWS's limits fails the test."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", emr_server.endpoint)
+    # Most of each new client's time goes to parsing AWS's models and to naming its caller.
+    monkeypatch.setattr("botocore.session.create_loader", lambda _: MODEL_LOADER)
+    hook = "airflow.providers.amazon.aws.hooks.base_aws.AwsGenericHook"
+    monkeypatch.setattr(f"{hook}._get_caller", lambda _: "test")
     yield emr_server
     violations = emr_server.violations
     emr_server.reset(None)

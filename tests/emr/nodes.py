@@ -1,4 +1,4 @@
-"""The machine that an EMR job runs on: Java, Spark, a bare Python and a role, and nothing of ours."""
+"""The machine that an EMR job runs on: Java, Spark, a bare Python, a role and nothing of ours."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Takes the place of `avf_pipeline.job` in a bundle: a quick process that files in a folder steer."""
+"""Takes the place of `avf_pipeline.job` in a bundle: a quick process, steered by files."""
 
 import fcntl
 import os

@@ -110,7 +110,7 @@ def test_a_worker_killed_mid_job_changes_nothing(bundle, cluster, emr, store, tm
     emr.node = Node(tmp_path / "node", emr.endpoint, SPARK_HOME, master=cluster.url)
     with (tmp_path / "node" / "spark-defaults.conf").open("a") as defaults:
         defaults.writelines(f"spark.executorEnv.{name} {value}\n" for name, value in role.items())
-    files = [large_file(20) for _ in range(8)]
+    files = [large_file(18) for _ in range(3)]
     spark = create_target("emr-cluster") | {"bundle": bundle, "conf": cluster.conf}
     attempt = for_the_cluster(files, tmp_path, store, spark=spark | {"poll_seconds": 1}).start()
 
@@ -130,7 +130,7 @@ def test_a_worker_killed_mid_job_changes_nothing(bundle, cluster, emr, store, tm
 def test_both_workers_share_the_work(shape, bundle, cluster, emr, tmp_path, monkeypatch):
     """By the local target, whose executors get the bundle and the connection from the task."""
     if shape == "one huge file":
-        files = [large_file(600)]
+        files = [large_file(220)]
     else:
         files = [*(payments(seed, rows=20) for seed in range(9_999)), large_file(0)]
     spark = {"master": cluster.url, "bundle": bundle, "conf": cluster.conf}

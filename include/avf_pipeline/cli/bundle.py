@@ -14,13 +14,11 @@ def command(dataset_file: str) -> None:
     from avf import storage
     from avf_pipeline.bundle import bundle_of_this_code
     from avf_pipeline.bundle.build import build
+    from avf_pipeline.credentials import use_credentials
     from avf_pipeline.settings import load_dataset
 
     dataset = load_dataset(dataset_file)
-    if dataset.aws_conn_id:
-        from avf_pipeline.airflow.targets import use_connection
-
-        use_connection(dataset.aws_conn_id)
+    use_credentials(dataset)
     spark = dataset.spark
     bundle = bundle_of_this_code(spark, dataset.store)
     if storage.stat(bundle.archive):

@@ -1,6 +1,5 @@
 """`avf doctor`"""
 
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,6 @@ def command(files: tuple[str, ...]) -> None:
     """
     from avf_pipeline import doctor, settings
 
-    os.environ.setdefault("AIRFLOW__LOGGING__LOGGING_LEVEL", "ERROR")
     named = [settings.load_dataset(file) for file in files]
     datasets, broken = (named, {}) if files else settings.load_datasets()
     passed = [_show(dataset.name, doctor.examine(dataset)) for dataset in datasets]
