@@ -4,14 +4,17 @@ It is told which columns to bin, and it is written for speed. Each value becomes
 in the JVM, one exploding aggregation counts all columns, and literal arrays look the counts up.
 """
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import NumericType
+
+from avf.spark.engine import local_session
 
 BINS = 10
 
@@ -30,9 +33,14 @@ def scored(frame: DataFrame, binned: Sequence[str]) -> DataFrame:
     return frame.withColumn("avf_score", reduce(add, terms))
 
 
-def lowest(frame: DataFrame, binned: Sequence[str], k: int) -> list[int]:
-    rows = scored(frame, binned).orderBy("avf_score").limit(k).collect()
-    return [row.avf_score for row in rows]
+def session() -> SparkSession:
+    """With ample memory, and no checks for overflow."""
+    return local_session({"spark.driver.memory": "4g", "spark.sql.ansi.enabled": "false"})
+
+
+def lowest(spark: SparkSession, file: str, binned: Sequence[str], k: int = 100) -> list[int]:
+    scores = scored(spark.read.parquet(file), binned).select("avf_score")
+    return [row.avf_score for row in scores.orderBy("avf_score").limit(k).collect()]
 
 
 def _bins(frame: DataFrame, names: Sequence[str]) -> dict[str, Column]:
@@ -55,3 +63,7 @@ def _lookup(key: Column, counts: dict) -> Column:
     # A literal map is searched from its start, so the common values go first.
     pairs = sorted(counts.items(), key=lambda pair: -pair[1])
     return sql.create_map(*(sql.lit(item) for pair in pairs for item in pair))[key]
+
+
+if __name__ == "__main__":
+    print(lowest(session(), sys.argv[1], sys.argv[2:]))

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from avf.bins import Bins, add_up
 from avf.chunks import Chunk
 from avf.codes import Coded
+from avf.counts import ColumnCounts
 from avf.options import Options
 from avf.results import MASK
 from avf.roles import FEW_NUMBERS, Kind, forced_categorical, why_unscorable
 from avf.serial import stored
-from avf.summary import ColumnCounts, Summary
+from avf.summary import Summary
 from avf.values import as_numbers, counted, number_text
 
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 MASK = "•••"
 
+Tail = Literal["low", "high"]
+Role = Literal["category", "number", "time", "skipped"]
 PatternKind = Literal["rare_value", "out_of_range", "missing", "broken_pair", "stray", "surge"]
 
 
@@ -20,7 +22,7 @@ class Level:
 @dataclass
 class ColumnView:
     name: str
-    role: Literal["category", "number", "time", "skipped"]
+    role: Role
     treatment: str
     """In words: "10 equal-width bins from 1 to 20", "not scored: an identifier"."""
     levels: list[Level] = field(default_factory=list)
@@ -52,7 +54,7 @@ class ShownRow:
     score: float | None = None
     rank: int | None = None
     """None for a pattern's example row."""
-    tail: Literal["low", "high"] = "low"
+    tail: Tail = "low"
     patterns: list[str] = field(default_factory=list)
     """Ids of the patterns that hold this row."""
 

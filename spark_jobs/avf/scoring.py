@@ -16,13 +16,17 @@ from avf.chunks import Chunk
 from avf.labels import LABEL, labels_of
 from avf.model import Flags, Model
 from avf.options import ROW, SCORE, Options
-from avf.results import PatternKind
+from avf.results import PatternKind, Tail
 from avf.rows import Rows
 from avf.top import Top
 
 EXAMPLES = 3
 SCORE_BINS = 40
-SIGNS = {"low": {"low": 1}, "high": {"high": -1}, "both": {"low": 1, "high": -1}}
+SIGNS: dict[str, dict[Tail, int]] = {
+    "low": {"low": 1},
+    "high": {"high": -1},
+    "both": {"low": 1, "high": -1},
+}
 """The high tail is the low tail of the negated scores."""
 
 
@@ -41,7 +45,7 @@ class Found:
 
 @dataclass(frozen=True)
 class Tally:
-    tops: dict[str, Top]
+    tops: dict[Tail, Top]
     patterns: dict[str, Found]
     kept: pa.Table
     """The rows that `tops` and `patterns` name, ascending."""
@@ -160,7 +164,7 @@ def _merge_patterns(parts: list[dict[str, Found]]) -> dict[str, Found]:
     return merged
 
 
-def _named_rows(tops: dict[str, Top], patterns: dict[str, Found]) -> np.ndarray:
+def _named_rows(tops: dict[Tail, Top], patterns: dict[str, Found]) -> np.ndarray:
     examples = [row for found in patterns.values() for row, _ in found.examples]
     ranked = [top.rows for top in tops.values()]
     return np.unique(np.concatenate([*ranked, np.array(examples, np.int64)]))

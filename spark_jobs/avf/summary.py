@@ -1,62 +1,28 @@
 """The first pass: count each column's values. Summaries merge, across chunks and across days."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from avf import sampling
-from avf.bins import Bins, Histogram, add_up, merge_histograms
+from avf.bins import Bins, Histogram, add_up
 from avf.chunks import Chunk
 from avf.codes import Levels, count_each
+from avf.counts import ColumnCounts, ValueCounts, merge_column
 from avf.errors import DataError
 from avf.options import STRAY_PREFIX, Options
 from avf.roles import (
     FEW_NUMBERS,
     HEAD_ROWS,
-    Kind,
     Plan,
     forced_categorical,
     plan_columns,
 )
 from avf.rows import Rows
 from avf.serial import stored
-
-MAX_VALUES = 1_000_000
-"""A column with more distinct values is not scored, unless it is declared categorical."""
-TOO_MANY = f"over {MAX_VALUES:,} distinct values"
-MAX_DECLARED_VALUES = 10_000_000
-
-
-@stored
-@dataclass(frozen=True)
-class ValueCounts:
-    values: pa.Array
-    """Distinct texts, and null for missing."""
-    counts: np.ndarray
-
-    @classmethod
-    def of(cls, text: pa.Array, counts: np.ndarray) -> "ValueCounts":
-        """From texts that may repeat."""
-        encoded = pc.dictionary_encode(text, null_encoding="encode")
-        distinct = encoded.dictionary
-        return cls(distinct, add_up(encoded.indices.to_numpy(), counts, len(distinct)))
-
-
-@stored
-@dataclass(frozen=True)
-class ColumnCounts:
-    kind: Kind
-    rows: int
-    values: ValueCounts | None = None
-    """None where there are too many."""
-    histogram: Histogram | None = None
-    strays: int = 0
-    skipped: str | None = None
 
 
 @stored
@@ -137,57 +103,9 @@ def _value_counts(levels: Levels, counts: np.ndarray, numeric: bool) -> ValueCou
 
 def _merge(options: Options, parts: list[Summary]) -> Summary:
     names = dict.fromkeys(name for part in reversed(parts) for name in part.columns)
-    columns = {
-        name: _merge_column(name, [p.columns[name] for p in parts if name in p.columns], options)
-        for name in names
-    }
+    columns = {}
+    for name in names:
+        counted = [part.columns[name] for part in parts if name in part.columns]
+        columns[name] = merge_column(name, counted, forced_categorical(name, options))
     sample = sampling.stacked([part.sample for part in parts])
     return Summary(sum(part.rows for part in parts), columns, sample)
-
-
-def _merge_column(name: str, parts: list[ColumnCounts], options: Options) -> ColumnCounts:
-    """Days may disagree on a column. Those that cannot be added to the majority are left out."""
-    kinds = Counter(part.kind for part in reversed(parts) if not _all_missing(part))
-    kind = kinds.most_common(1)[0][0] if kinds else parts[-1].kind
-    if {"text", "number"} <= kinds.keys() and all(part.values for part in parts):
-        kind = "text"
-    empty = sum(part.rows for part in parts if _all_missing(part))
-    strays = sum(part.strays for part in parts)
-    skipped = [part for part in parts if part.skipped]
-    if 2 * len(skipped) > len(parts) or any(part.skipped == TOO_MANY for part in skipped):
-        return replace(skipped[-1], rows=sum(part.rows for part in parts))
-    parts = [
-        part
-        for part in parts
-        if not (part.skipped or _all_missing(part))
-        and (part.kind == kind or (kind, part.kind) == ("text", "number"))
-        and (part.values or kind == "number")
-    ]
-    rows = empty + sum(part.rows for part in parts)
-
-    histogram = None
-    if kind == "number" and parts:
-        histogram = merge_histograms([part.histogram for part in parts if part.histogram])
-        missing = np.arange(histogram.bins.size) == histogram.bins.count
-        histogram = Histogram(histogram.bins, histogram.counts + empty * missing)
-    if not all(part.values for part in parts):
-        return ColumnCounts(kind, rows, None, histogram, strays)
-
-    tables = [part.values for part in parts if part.values]
-    if empty or not tables:
-        tables.append(ValueCounts(pa.nulls(1, pa.string()), np.array([empty])))
-    values = ValueCounts.of(
-        pa.concat_arrays([table.values for table in tables]),
-        np.concatenate([table.counts for table in tables]),
-    )
-    if len(values.values) > MAX_DECLARED_VALUES:
-        raise DataError(f"column {name!r} has over {MAX_DECLARED_VALUES:,} distinct values")
-    if len(values.values) > MAX_VALUES and not forced_categorical(name, options):
-        return ColumnCounts(kind, rows, skipped=TOO_MANY)
-    return ColumnCounts(kind, rows, values, histogram, strays)
-
-
-def _all_missing(part: ColumnCounts) -> bool:
-    if part.histogram:
-        return bool(part.histogram.counts[part.histogram.bins.count] == part.rows)
-    return bool(part.values and part.values.values.null_count == len(part.values.values))

@@ -62,10 +62,11 @@ def with_thresholds(model: Model, lower: float | None, upper: float | None) -> M
 
 @dataclass(frozen=True)
 class _Search:
-    """For the key with `rank` others before it, among those from `floor` up."""
+    """For the key with `rank` others before it, among those from `floor` to `ceiling`."""
 
     rank: int
     floor: int = 0
+    ceiling: int = 2**64 - 1
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _scores_at(model: Model, rows: Rows, ranks: dict[int, int]) -> dict[int, flo
     """The score at a rank from the bottom (side 1) or the top (side -1), in bounded memory.
 
     One pass finds it, unless over `MOST_BUCKETS` distinct scores come first. Then a pass finds
-    the bucket that holds it, and the next one starts there.
+    the bucket that holds it, and the next one looks only there.
     """
     searches = {side: _Search(rank) for side, rank in ranks.items()}
     found = {}
@@ -102,9 +103,8 @@ def _scores_at(model: Model, rows: Rows, ranks: dict[int, int]) -> dict[int, flo
         for side, buckets in counted.items():
             floor = int(buckets.keys[-1]) << buckets.shift
             if buckets.shift:
-                narrower[side] = _Search(
-                    searches[side].rank - int(buckets.counts[:-1].sum()), floor
-                )
+                rank = searches[side].rank - int(buckets.counts[:-1].sum())
+                narrower[side] = _Search(rank, floor, floor + (1 << buckets.shift) - 1)
             else:
                 found[side] = side * _score_of(floor) + 0.0
         searches = narrower
@@ -116,7 +116,7 @@ def _count(model: Model, searches: dict[int, _Search], chunk: Chunk) -> dict[int
     counted = {}
     for side, search in searches.items():
         keys = _keys_of(side * scores + 0.0)
-        keys = keys[keys >= np.uint64(search.floor)]
+        keys = keys[(keys >= np.uint64(search.floor)) & (keys <= np.uint64(search.ceiling))]
         counted[side] = _Buckets(*np.unique(keys, return_counts=True)).reduced(search.rank)
     return counted
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avf import summary
+from avf import counts
 from avf.bins import Bins, Histogram, merge_histograms
 from avf.errors import DataError, SettingError
 from avf.rows import Rows
@@ -102,7 +102,7 @@ def test_nothing_to_score_is_an_error_and_no_all_clear():
 
 @pytest.mark.parametrize("chunk_rows", [30, 200, 1000])
 def test_too_many_values_leave_a_column_out_however_it_is_split(monkeypatch, chunk_rows):
-    monkeypatch.setattr(summary, "MAX_VALUES", 100)
+    monkeypatch.setattr(counts, "MAX_VALUES", 100)
     table = pa.table({"who": [f"u{i // 5}" for i in range(1000)], "kind": KINDS * 10})
     result = run(Rows.from_table(table, chunk_rows=chunk_rows))
     assert result.treatment("who").startswith("not scored: over")

@@ -3,23 +3,17 @@
 import datetime
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from avf.chunks import TableChunk
-from avf.model import View
 from avf.options import Options
-from avf.results import Analysis, DayStats, Pattern
-from avf.roles import check_names
+from avf.results import Analysis, DayStats
 from avf.rows import Rows
 from avf.scoring import score_rows
 from avf.summary import Summary
-from avf_pipeline.analysis import baseline as baselines
-from avf_pipeline.analysis import patterns as grouping
 from avf_pipeline.analysis import views
+from avf_pipeline.analysis.baseline import choose_baseline
 from avf_pipeline.analysis.evaluation import change_from_previous_day, measure
 from avf_pipeline.analysis.files import write_files
+from avf_pipeline.analysis.patterns import Patterns
 from avf_pipeline.history import Mute, verdict
-from avf_pipeline.history.shifts import Shift, find_shifts
 
 __all__ = ["analyse", "change_from_previous_day", "measure"]
 
@@ -39,49 +33,24 @@ def analyse(
     min_days: int = 7,
 ) -> Analysis:
     """Score against other rows, the days before `date`, or else themselves. Files go to `out`."""
-    if baseline is not None:
-        check_names([*rows.schema.names, *baseline.schema.names], options)
-        against = baselines.other_rows(rows, baseline, options)
-    elif history is not None:
-        known = [name for day in history.values() for name in day.columns]
-        check_names([*rows.schema.names, *known], options)
-        against = baselines.days_before(rows, history, options, min_days)
-    else:
-        check_names(rows.schema.names, options)
-        against = baselines.itself(rows, options)
-    model, past = against.model, against.past
-
-    tally = score_rows(rows, model, options, out, own=past is None)
+    against = choose_baseline(rows, options, baseline, history, min_days)
+    model = against.model
+    tally = score_rows(rows, model, options, out, own=against.past is None)
     ranked = views.ranked_rows(tally, model, options)
     distribution = views.distribution(tally, model, rows.count, options)
-    patterns = grouping.finding_patterns(tally, options)
-
-    shifts: list[Shift] = []
-    if past and tally.sample:
-        sample = model.view(TableChunk(tally.sample))
-        shifts = find_shifts(past, tally.counts, sample.whole)
-        patterns = [
-            grouping.shift_pattern(s, tally.sample, sample.whole, options) for s in shifts
-        ] + patterns
-    grouping.apply_mutes(patterns, mutes, date)
-    grouping.tag_ranked(ranked[:MOST_SHOWN_ROWS], tally, model, shifts)
+    grouped = Patterns(tally, against, options)
+    grouped.mute(mutes, date)
+    grouped.tag(ranked[:MOST_SHOWN_ROWS])
+    patterns = grouped.patterns
 
     trend: list[DayStats] = []
-    if past and past.dates and date:
-        day = date.isoformat()
-        for shift, pattern in zip(shifts, patterns, strict=False):
-            verdict.mark_first_seen(pattern, shift.past, past, day)
-        today = verdict.Today(
-            stats=DayStats(day, rows.count, tally.flagged_rows, tally.low_rows, distribution.mean),
-            patterns=patterns,
-            grave={pattern for pattern, found in tally.patterns.items() if found.grave},
-            low_share=_unmuted_low_share(sample, shifts, patterns, distribution.threshold),
-            sampled=sample.count,
-            schema_notice=against.notice,
+    if against.past and against.past.dates and date:
+        stats = DayStats(
+            str(date), rows.count, tally.flagged_rows, tally.low_rows, distribution.mean
         )
-        judged, trend = verdict.judge(today, past, model)
+        judged, trend = verdict.judge(grouped.today(stats), against.past, model)
     elif history is not None and not against.notice:
-        judged = verdict.judge_too_early(tally.flagged_rows, rows.count)
+        judged = verdict.judge_too_early(tally.flagged_rows, rows.count, patterns)
     else:
         judged = verdict.judge_alone(tally.flagged_rows, rows.count, patterns, against.notice)
 
@@ -102,14 +71,3 @@ def analyse(
         trend=trend,
         files=write_files(out, tally, ranked, model, options),
     )
-
-
-def _unmuted_low_share(
-    sample: View, shifts: list[Shift], patterns: list[Pattern], threshold: float
-) -> float:
-    low = sample.scores() < threshold
-    if muted := [pattern.id for pattern in patterns if pattern.muted]:
-        found = grouping.members(sample, shifts, own=False)
-        for pattern in muted:
-            low[found.get(pattern, np.empty(0, np.intp))] = False
-    return float(low.mean())

@@ -1,72 +1,97 @@
 """Findings and shifts as patterns: rows with one cause, and a few examples of each."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow as pa
 
+from avf.checks import pattern_id
 from avf.chunks import TableChunk
-from avf.features import Encoded
-from avf.model import Model, View
+from avf.model import View
 from avf.options import ROW, Options
 from avf.reasons import shortened
-from avf.results import Cause, Pattern, ShownRow
+from avf.results import Cause, DayStats, Pattern, ShownRow
 from avf.roles import user_columns
 from avf.scoring import EXAMPLES, Found, Tally
+from avf_pipeline.analysis.baseline import Baseline
 from avf_pipeline.analysis.views import cells_of, rows_numbered
 from avf_pipeline.history import Mute
-from avf_pipeline.history.shifts import Shift
+from avf_pipeline.history.shifts import Shift, find_shifts
+from avf_pipeline.history.verdict import Today
 
 
-def finding_patterns(tally: Tally, options: Options) -> list[Pattern]:
-    names = user_columns(tally.kept.schema)
-    cells = dict(zip(tally.kept[ROW].to_pylist(), cells_of(tally.kept, options), strict=True))
-    patterns = []
-    for pattern, found in tally.patterns.items():
-        examples = [_example(row, cells[row], found.columns, why) for row, why in found.examples]
-        reason = _reason(found, [row.cells[names.index(found.columns[0])] for row in examples])
-        patterns.append(Pattern(pattern, found.kind, found.columns, found.rows, reason, examples))
-    return sorted(patterns, key=lambda pattern: (-pattern.rows, pattern.id))
+class Patterns:
+    def __init__(self, tally: Tally, against: Baseline, options: Options) -> None:
+        self.tally, self.against, self.options = tally, against, options
+        self.shifts: list[Shift] = []
+        if against.past and tally.sample:
+            self.sample = against.model.view(TableChunk(tally.sample))
+            self.shifts = find_shifts(against.past, tally.counts, self.sample.whole)
+        self.patterns = [*map(self._of_shift, self.shifts), *self._of_findings()]
 
+    def mute(self, mutes: Sequence[Mute], date: datetime.date | None) -> None:
+        """Expiry goes by the data's date, so a rerun gives the same result."""
+        reasons = {m.pattern: m.reason for m in mutes if date is None or date <= m.expires}
+        for pattern in self.patterns:
+            ids = [pattern.id]
+            if pattern.kind == "surge":
+                # Which of its columns a shift is named after may differ from day to day.
+                ids = [pattern_id("surge", [name]) for name in pattern.columns]
+            pattern.muted = next((reasons[key] for key in ids if key in reasons), None)
 
-def shift_pattern(shift: Shift, sample: pa.Table, encoded: Encoded, options: Options) -> Pattern:
-    table = sample.take(np.flatnonzero(shift.holds(encoded))[:EXAMPLES])
-    rows = zip(table[ROW].to_pylist(), cells_of(table, options), strict=True)
-    examples = [_example(row, cells, shift.columns, shift.reason) for row, cells in rows]
-    also = (
-        f" (the same rows stand out in {shortened(', '.join(shift.columns[1:]))})"
-        if shift.columns[1:]
-        else ""
-    )
-    return Pattern(shift.id, "surge", shift.columns, shift.rows, shift.reason + also, examples)
+    def tag(self, ranked: list[ShownRow]) -> None:
+        """Tell each row which patterns it is in."""
+        table = rows_numbered(self.tally.kept, [row.row for row in ranked])
+        for pattern, positions in self._members(self.against.model.view(TableChunk(table))):
+            for position in positions:
+                ranked[position].patterns.append(pattern)
 
-
-def apply_mutes(patterns: list[Pattern], mutes: Sequence[Mute], date: datetime.date | None) -> None:
-    """Expiry goes by the data's date, so a rerun gives the same result."""
-    reasons = {mute.pattern: mute.reason for mute in mutes if date is None or date <= mute.expires}
-    for pattern in patterns:
-        # Which of its columns a shift is named after may differ from day to day.
-        ids = [f"surge:{name}" for name in pattern.columns] if pattern.kind == "surge" else []
-        pattern.muted = next((reasons[key] for key in [pattern.id, *ids] if key in reasons), None)
-
-
-def members(view: View, shifts: list[Shift], own: bool) -> dict[str, np.ndarray]:
-    """For each pattern, the positions of its rows in a chunk."""
-    found = {shift.id: np.flatnonzero(shift.holds(view.whole)) for shift in shifts}
-    for flags in view.findings(own):
-        found[flags.pattern] = np.append(
-            found.get(flags.pattern, flags.positions[:0]), flags.positions
+    def today(self, stats: DayStats) -> Today:
+        """For a day that has a past."""
+        low = self.sample.scores() < self.against.model.lower
+        if muted := {pattern.id for pattern in self.patterns if pattern.muted}:
+            for pattern, positions in self._members(self.sample):
+                low[positions] &= pattern not in muted
+        return Today(
+            stats=stats,
+            patterns=self.patterns,
+            grave={pattern for pattern, found in self.tally.patterns.items() if found.grave},
+            shifted_before={shift.id: shift.past for shift in self.shifts},
+            low_share=float(low.mean()),
+            sampled=self.sample.count,
+            schema_notice=self.against.notice,
         )
-    return found
 
+    def _members(self, view: View) -> Iterator[tuple[str, np.ndarray]]:
+        for shift in self.shifts:
+            yield shift.id, np.flatnonzero(shift.holds(view.whole))
+        for flags in view.findings(own=self.against.past is None):
+            yield flags.pattern, flags.positions
 
-def tag_ranked(ranked: list[ShownRow], tally: Tally, model: Model, shifts: list[Shift]) -> None:
-    table = rows_numbered(tally.kept, [row.row for row in ranked])
-    own = tally.sample is None
-    for pattern, positions in members(model.view(TableChunk(table)), shifts, own).items():
-        for position in positions:
-            ranked[position].patterns.append(pattern)
+    def _of_findings(self) -> list[Pattern]:
+        names, patterns = user_columns(self.tally.kept.schema), []
+        numbers = sorted({row for f in self.tally.patterns.values() for row, _ in f.examples})
+        table = rows_numbered(self.tally.kept, numbers)
+        cells = dict(zip(numbers, cells_of(table, self.options), strict=True))
+        for pattern, found in self.tally.patterns.items():
+            examples = [
+                _example(row, cells[row], found.columns, why) for row, why in found.examples
+            ]
+            reason = _reason(found, [row.cells[names.index(found.columns[0])] for row in examples])
+            patterns.append(
+                Pattern(pattern, found.kind, found.columns, found.rows, reason, examples)
+            )
+        return sorted(patterns, key=lambda pattern: (-pattern.rows, pattern.id))
+
+    def _of_shift(self, shift: Shift) -> Pattern:
+        rows = self.sample.whole
+        table = rows.chunk.take(np.flatnonzero(shift.holds(rows))[:EXAMPLES])
+        numbered = zip(table[ROW].to_pylist(), cells_of(table, self.options), strict=True)
+        examples = [_example(row, cells, shift.columns, shift.reason) for row, cells in numbered]
+        reason = shift.reason
+        if others := shift.columns[1:]:
+            reason += f" (the same rows stand out in {shortened(', '.join(others))})"
+        return Pattern(shift.id, "surge", shift.columns, shift.rows, reason, examples)
 
 
 def _example(row: int, cells: list[str | None], columns: list[str], reason: str) -> ShownRow:

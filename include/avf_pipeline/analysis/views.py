@@ -9,16 +9,17 @@ from avf.features import Feature
 from avf.model import Model
 from avf.options import ROW, STRAY_PREFIX, Options
 from avf.reasons import reason_of
-from avf.results import MASK, ColumnView, Distribution, Level, ShownRow
+from avf.results import MASK, ColumnView, Distribution, Level, Role, ShownRow
 from avf.roles import user_columns
 from avf.scoring import SCORE_BINS, SIGNS, Tally, score_bins
 from avf.values import as_text, is_text
 
 MOST_LEVELS = 12
+ROLES: dict[str, Role] = {"time": "time", "number": "number"}
 
 
 def rows_numbered(table: pa.Table, numbers: np.ndarray | list[int]) -> pa.Table:
-    return table.take(np.searchsorted(table[ROW].to_numpy(), numbers))
+    return table.take(np.searchsorted(table[ROW].to_numpy(), np.array(numbers, np.int64)))
 
 
 def cells_of(table: pa.Table, options: Options) -> list[list[str | None]]:
@@ -106,8 +107,6 @@ def _view(feature: Feature, today: np.ndarray) -> ColumnView:
         for code in codes
         if code < missing or usual[code] or today[code]
     ]
-    role = (
-        "time" if feature.kind == "time" else "number" if feature.kind == "number" else "category"
-    )
+    role = ROLES.get(feature.kind, "category")
     shift = float(np.abs(shares - now).sum() / 2)
     return ColumnView(feature.name, role, feature.treatment, levels + rest, shift)

@@ -1,6 +1,7 @@
 """The baseline's days, each measured with the model that scores today."""
 
 import datetime
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,13 +57,13 @@ class Past:
             if None not in rows:
                 names = [features[index].name for index in check.indexes]
                 exact[pattern_id(check.kind, names)] = np.array(rows, float)
-        sampled: dict[str, np.ndarray] = {}
+        sampled: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(self.days)))
         for flags in self.sample.findings(own=True):
             rows_by_day = np.bincount(self.day_of_row[flags.positions], minlength=len(self.days))
             estimate = rows_by_day * self.rows / np.maximum(self.sampled, 1)
-            sampled[flags.pattern] = sampled.get(flags.pattern, 0) + estimate
+            sampled[flags.pattern] += estimate
         # Segments have checks of their own, which the whole's counts know nothing of.
-        return exact | sampled if model.segments else sampled | exact
+        return sampled | (exact | sampled if model.segments else exact)
 
 
 def spread(values: np.ndarray) -> np.ndarray:

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from avf.counts import ColumnCounts
 from avf.options import Options
 from avf.roles import forced_categorical, kind_of, user_columns
-from avf.summary import ColumnCounts, Summary
+from avf.summary import Summary
 from avf.values import as_numbers, as_text, plain_type
 
 KINDS = {"text": "text", "number": "numbers", "time": "times", "date": "dates"}

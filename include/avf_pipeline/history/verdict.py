@@ -13,6 +13,7 @@ from avf_pipeline.history.past import DEVIATIONS, Past, ceiling
 from avf_pipeline.history.volume import usual_volume
 
 LEAST_LOW_STEP = 0.05
+MANY_FLAGGED = 0.01
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Today:
     patterns: list[Pattern]
     grave: set[str]
     """The patterns that are more than the next step in a tail that the baseline shows."""
+    shifted_before: dict[str, np.ndarray]
+    """For each shift, whether each baseline day had it."""
     low_share: float
     """Of the sampled rows that no mute covers."""
     sampled: int
@@ -29,23 +32,29 @@ class Today:
 
 def judge_alone(flagged: int, rows: int, patterns: list[Pattern], notice: str | None) -> Verdict:
     """With no past to learn from, any finding is worth a look."""
-    reasons = [notice] * bool(notice) + [_line(p) for p in patterns if not p.muted]
+    reasons = ([notice] if notice else []) + [_line(p) for p in patterns if not p.muted]
     if not reasons:
         return Verdict(False, f"No findings in {counted(rows)}")
     headline = f"{counted(len(patterns), 'pattern')}, {flagged:,} of {counted(rows)} flagged"
-    return Verdict(True, headline if flagged and not notice else str(reasons[0]), reasons[:10])
+    return Verdict(True, headline if flagged and not notice else reasons[0], reasons[:10])
 
 
-def judge_too_early(flagged: int, rows: int) -> Verdict:
-    return Verdict(
-        False, f"Too little history to judge the day; {flagged:,} of {counted(rows)} flagged"
-    )
+def judge_too_early(flagged: int, rows: int, patterns: list[Pattern]) -> Verdict:
+    """Nothing is known of what is usual, so only many findings ask for review."""
+    live = [pattern for pattern in patterns if not pattern.muted]
+    many = min(flagged, sum(pattern.rows for pattern in live)) > max(10, MANY_FLAGGED * rows)
+    headline = f"Too little history to judge the day; {flagged:,} of {counted(rows)} flagged"
+    return Verdict(many, headline, [_line(pattern) for pattern in live[:10]] if many else [])
 
 
 def judge(today: Today, past: Past, model: Model) -> tuple[Verdict, list[DayStats]]:
     """Also marks each pattern as new or recurring, and puts the unusual ones first."""
     stats, past_rows = today.stats, past.pattern_rows(model)
-    unusual = [p for p in today.patterns if _is_unusual(p, today, past, past_rows) and not p.muted]
+    for pattern in today.patterns:
+        had = today.shifted_before.get(pattern.id, past_rows[pattern.id] > 0)
+        pattern.new = not had.any()
+        pattern.first_seen = stats.date if pattern.new else str(past.dates[int(had.argmax())])
+    unusual = [p for p in today.patterns if not p.muted and _is_unusual(p, today, past, past_rows)]
     today.patterns.sort(key=lambda p: (bool(p.muted), p not in unusual))
 
     scores = past.sample.scores()
@@ -53,8 +62,8 @@ def judge(today: Today, past: Past, model: Model) -> tuple[Verdict, list[DayStat
     flagged = np.minimum(sum(past_rows.values(), np.zeros(len(past.days))), past.rows)
     daily = zip(past.dates, past.rows, flagged, low_shares, past.mean_by_day(scores), strict=True)
     trend = [
-        DayStats(date.isoformat(), int(rows), round(found), round(low * rows), round(mean, 6))
-        for date, rows, found, low, mean in daily
+        DayStats(date.isoformat(), int(rows), round(flags), round(low * rows), round(mean, 6))
+        for date, rows, flags, low, mean in daily
     ]
     usual_flagged = Usual(*(round(q) for q in np.quantile(flagged, [0.1, 0.9])))
     volumes = dict(zip(past.dates, past.rows.tolist(), strict=True))
@@ -71,7 +80,8 @@ def judge(today: Today, past: Past, model: Model) -> tuple[Verdict, list[DayStat
         usually = share_text(float(np.median(low_shares)))
         reasons.append(f"{share_text(today.low_share)} of the rows score low; usually {usually}")
 
-    counts = f"{counted(stats.flagged_rows) if stats.flagged_rows else 'no rows'} flagged; usually {_span(usual_flagged)}"
+    found = counted(stats.flagged_rows) if stats.flagged_rows else "no rows"
+    counts = f"{found} flagged; usually {_span(usual_flagged)}"
     if not reasons:
         headline = f"Nothing unusual: {counts}"
     elif len(findings) > 1 and not broad:
@@ -83,19 +93,12 @@ def judge(today: Today, past: Past, model: Model) -> tuple[Verdict, list[DayStat
     return verdict, [*trend, stats]
 
 
-def mark_first_seen(pattern: Pattern, had: np.ndarray, past: Past, date: str) -> None:
-    pattern.new = not had.any()
-    pattern.first_seen = date if pattern.new else past.dates[int(had.argmax())].isoformat()
-
-
 def _is_unusual(
     pattern: Pattern, today: Today, past: Past, past_rows: dict[str, np.ndarray]
 ) -> bool:
     if pattern.kind == "surge":
         return True
-    before = past_rows.get(pattern.id, np.zeros(len(past.days)))
-    mark_first_seen(pattern, before > 0, past, today.stats.date)
-    expected = float(np.quantile(before / past.rows, 0.9)) * today.stats.rows
+    expected = float(np.quantile(past_rows[pattern.id] / past.rows, 0.9)) * today.stats.rows
     if pattern.id in today.grave and (pattern.new or pattern.kind == "out_of_range"):
         return True
     if pattern.kind == "broken_pair" and past.sample.count < past.rows.sum():

@@ -1,0 +1,1 @@
+"""Time and memory of each feature through each interface, beside its peers."""

@@ -1,0 +1,74 @@
+"""Whole `avf scan` processes, report included."""
+
+from collections.abc import Iterator
+
+from avf.engine import Threads
+from benchmarks import ingest as conversion
+from benchmarks.speed.engines import RANK_ONLY, binned_columns, ours
+from benchmarks.speed.inputs import Inputs
+from benchmarks.speed.measuring import Line, avf, module
+
+
+def scan(inputs: Inputs) -> Iterator[Line]:
+    out, many = ("--out", inputs.scratch / "out"), inputs.rows * 5 // 2
+    for shape in ("kddcup", "higgs"):
+        file = inputs.file(shape, many)
+        binned = binned_columns(ours(file, Threads(), RANK_ONLY))
+        cost = avf("scan", file, "--method", "avf", *out, tries=2)
+        peer = module("benchmarks.peers", "polars", file, *binned, tries=2)
+        yield {
+            "Scan": f"--method avf, {many:,} rows of {shape}",
+            "avf scan": str(cost),
+            "Peer": f"bare Polars: {peer}",
+            "Ratio": f"{peer.seconds / cost.seconds:.1f}x",
+        }
+    cost = avf("scan", inputs.file("higgs"), *out, tries=2)
+    peer = module("benchmarks.peers", "isolation_forest", inputs.file("higgs"))
+    yield {
+        "Scan": f"default method, {inputs.rows:,} rows of higgs",
+        "avf scan": str(cost),
+        "Peer": f"Isolation Forest: {peer}",
+        "Ratio": f"{peer.seconds / cost.seconds:.1f}x",
+    }
+
+
+def shapes(inputs: Inputs) -> Iterator[Line]:
+    rows = inputs.rows
+    sources = {
+        "5,000 × 8, CSV": inputs.file("payments", 5000, "csv"),
+        f"{rows:,} × 42, CSV": inputs.file("kddcup", kind="csv"),
+        f"{rows:,} × 20 strings": inputs.file("strings"),
+        f"{rows:,} × 6, up to 500,000 values": inputs.file("high-cardinality"),
+        f"{rows // 100:,} × 2,000": inputs.file("wide", rows // 100),
+        f"{rows // 400:,} CSV files of 100 rows": inputs.many_files(rows // 400, 100),
+    }
+    for name, source in sources.items():
+        costs = {
+            method: avf("scan", source, "--method", method, "--out", inputs.scratch / "out")
+            for method in ("avf", "subspace")
+        }
+        yield {"Input": name} | {method: str(cost) for method, cost in costs.items()}
+
+
+def scale(inputs: Inputs) -> Iterator[Line]:
+    for flags in (["--method", "avf"], [], ["--method", "avf", "--spark"]):
+        small, large = (
+            avf("scan", inputs.file("kddcup", rows), *flags, "--out", inputs.scratch / "out")
+            for rows in (inputs.rows, 10 * inputs.rows)
+        )
+        yield {
+            "Scan of 42 columns": " ".join(flags) or "default method",
+            f"{inputs.rows:,} rows": str(small),
+            f"{10 * inputs.rows:,} rows": str(large),
+            "Ratio": f"{large.seconds / small.seconds:.1f}x",
+        }
+
+
+def ingest(inputs: Inputs) -> Iterator[Line]:
+    cost, peer = conversion.compare(inputs.file("kddcup", kind="csv"))
+    yield {
+        "CSV": f"{inputs.rows:,} × 42",
+        "Ingest": str(cost),
+        "PyArrow alone": str(peer),
+        "Time taken": f"{cost.seconds / peer.seconds:.2f}x",
+    }
