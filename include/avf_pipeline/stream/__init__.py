@@ -1,0 +1,1 @@
+"""Score arriving files or Kafka messages against a frozen model, on Structured Streaming."""

@@ -1,0 +1,120 @@
+"""One Spark task's work on an arriving file: read it as the daily run would, score it, commit."""
+
+import csv
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from avf import storage
+from avf.engine import Threads
+from avf.errors import DataError, SettingError, StorageError
+from avf.options import ROW
+from avf.storage import FileInfo
+from avf_pipeline.reading.convert import SourceFile, convert
+from avf_pipeline.reading.converted import Converted
+from avf_pipeline.stream import receipts
+from avf_pipeline.stream.models import Baseline
+from avf_pipeline.stream.receipts import Receipt
+from avf_pipeline.stream.sink import Progress, Sink, sink
+from avf_pipeline.stream.spec import StreamSpec
+
+BAD_FILE = (DataError, SettingError, pa.ArrowInvalid, pa.ArrowNotImplementedError)
+
+
+class FileProgress(Progress):
+    failed: bool = False
+    """The file could not be fetched. It has no receipt, and is to be tried again."""
+
+
+def score_file(spec: StreamSpec, baseline: Baseline, file: FileInfo) -> FileProgress:
+    version, last = receipts.last_receipt(spec.out, file.uri) or (None, None)
+    if version == receipts.version_key(file):
+        return FileProgress()
+    number = last.number + 1 if last else 0
+    with tempfile.TemporaryDirectory(prefix="avf-") as scratch:
+        # A copy, so that the receipt is of the very bytes that were scored.
+        copy, gone = Path(scratch, "copy"), False
+        try:
+            storage.copy(file.uri, str(copy))
+        except StorageError as error:
+            if not (gone := _is_gone(file)):
+                return FileProgress(failed=True, warnings=[str(error)])
+            copy.touch()
+        with sink(spec.out, _unit(file, number), baseline) as output:
+            if gone:
+                output.reject(_name(file), "it was moved or deleted before it could be read")
+            rows = _score(spec, baseline, _name(file), copy, last, output)
+        size = copy.stat().st_size
+        digest = receipts.content_digest(copy, size)
+    receipt = Receipt(source=_name(file), number=number, size=size, digest=digest, rows=rows)
+    receipts.write_receipt(spec.out, file, receipt)
+    return FileProgress(**dict(output.progress))
+
+
+def _score(
+    spec: StreamSpec, baseline: Baseline, name: str, copy: Path, last: Receipt | None, output: Sink
+) -> int:
+    """Returns how many of the file's rows are now dealt with."""
+    done = last.rows_done_in(copy) if last else 0
+    try:
+        converted = _convert(spec, baseline, name, copy)
+        absent = [c for c in baseline.model.columns if c not in converted.arrow_schema.names]
+        if converted.parts and absent == baseline.model.columns:
+            raise DataError(f"it has none of the model's columns, such as {absent[0]!r}")
+        if converted.parts and absent:
+            output.progress.warnings.append(f"{name} lacks {', '.join(absent)}; scored as missing")
+        for chunk in converted.rows().chunks if converted.parts else []:
+            output.score(chunk, name, done)
+            chunk.release()
+    except BAD_FILE as error:
+        cause = str(error).removeprefix(f"{name}: ")
+        output.reject(name, cause)
+        output.progress.warnings.append(f"{name}: {cause}")
+        return done
+    for rejected in _rejected(converted):
+        if (row := int(rejected[ROW])) >= done:
+            output.reject(name, rejected["cause"], row, int(rejected["line"]), rejected["text"])
+    return converted.received
+
+
+def _convert(spec: StreamSpec, baseline: Baseline, name: str, copy: Path) -> Converted:
+    with copy.open("rb") as content:
+        is_typed = content.read(4) == b"PAR1"
+    # No number of malformed rows stops the rest from being scored.
+    changes = {"max_rejected": 1.0} | ({} if is_typed else {"types": baseline.types})
+    return convert(
+        [SourceFile(str(copy), name)],
+        str(copy.with_name("typed")),
+        spec.read.model_copy(update=changes),
+        Threads(1),
+        in_place=True,
+        sensitive=baseline.sensitive,
+    )
+
+
+def _rejected(converted: Converted) -> Iterator[dict[str, str]]:
+    if converted.rejected_uri:
+        csv.field_size_limit(sys.maxsize)
+        with open(converted.rejected_uri, encoding="utf-8", newline="") as lines:
+            yield from csv.DictReader(lines)
+
+
+def _is_gone(file: FileInfo) -> bool:
+    try:
+        return storage.stat(file.uri) is None
+    except StorageError:
+        return False
+
+
+def _name(file: FileInfo) -> str:
+    """A name that is not UTF-8 could not be written to JSON."""
+    return file.uri.encode(errors="backslashreplace").decode()
+
+
+def _unit(file: FileInfo, number: int) -> str:
+    stem = re.sub(r"[^\w.-]+", "_", file.uri.rpartition("/")[2], flags=re.ASCII).lstrip("._")
+    return f"{stem[:80]}-{receipts.file_key(file.uri)}-{number}"

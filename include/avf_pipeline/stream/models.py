@@ -1,0 +1,112 @@
+"""The model that a stream judges by, replaced between batches when a newer one appears."""
+
+import hashlib
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import pyarrow.compute as pc
+
+from avf import storage
+from avf.errors import AvfError, DataError, SettingError
+from avf.features import Feature
+from avf.library import find_model
+from avf.model import Detector, Model, segment_name
+from avf.options import Options
+from avf.roles import check_names
+from avf.thresholds import with_thresholds
+from avf_pipeline.reading.settings import ColumnType
+from avf_pipeline.store import Store, read_committed
+from avf_pipeline.stream.spec import StreamSpec
+
+log = logging.getLogger(__name__)
+
+# How `as_text` spells a number or a date that was read as one.
+TYPED_VALUE = r"^(-?(0|[1-9]\d*)(\.\d*[1-9])?(e[+-]?\d+)?|\d{4}-\d\d-\d\d.*)$"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    """Its file, and a digest of the content, since a saved model may be overwritten."""
+    model: Model
+    sensitive: tuple[str, ...]
+    types: dict[str, ColumnType]
+    """A few rows are too little to tell a column's type, so it is read as the model knows it."""
+
+
+class Baselines:
+    def __init__(self, spec: StreamSpec) -> None:
+        self.spec = spec
+        self._version = self._look()
+        self._current = self._load()
+        model = self._current.model
+        if spec.model:
+            check_names([*model.columns, *model.skipped], Options(sensitive=spec.sensitive))
+        log.info("Scoring against %s", self._current.name)
+
+    def latest(self) -> Baseline:
+        """A new model that cannot be used leaves the last one in force, until it can."""
+        try:
+            if (version := self._look()) != self._version:
+                loaded, self._version = self._load(), version
+                if loaded.name != self._current.name:
+                    self._current = loaded
+                    log.info("Scoring against %s", loaded.name)
+        except AvfError as error:
+            log.warning("Still scoring against %s: %s", self._current.name, error)
+        return self._current
+
+    def _look(self) -> list[storage.FileInfo]:
+        """One cheap request, whose answer changes whenever there may be a new model."""
+        if self.spec.model:
+            return [find_model(self.spec.model)]
+        return storage.list_files(Store(self.spec.store).at("manifests", self.spec.dataset))
+
+    def _load(self) -> Baseline:
+        spec = self.spec
+        uri = find_model(spec.model).uri if spec.model else self._published()
+        content = read_committed(uri)
+        try:
+            model = with_thresholds(Model.from_bytes(content), spec.lower, spec.upper)
+        except DataError as error:
+            raise DataError(f"{storage.shown(uri)}: {error}") from error
+        if model.lower is None and model.upper is None:
+            raise SettingError(f"{storage.shown(uri)} has no threshold; give --lower or --upper")
+        sensitive = tuple({*spec.sensitive, *model.sensitive})
+        types = {f.name: kind for f in model.whole.features if (kind := _type_of(f))}
+        name = f"{storage.shown(uri)}#{hashlib.sha256(content).hexdigest()[:12]}"
+        return Baseline(name, _masked(model, sensitive), sensitive, types | spec.read.types)
+
+    def _published(self) -> str:
+        if uri := Store(self.spec.store).latest_model(self.spec.dataset):
+            return uri
+        raise SettingError(
+            f"{self.spec.dataset} has no published day in {self.spec.store}; `avf run` makes one"
+        )
+
+
+def _type_of(feature: Feature) -> ColumnType | None:
+    if feature.kind == "number":
+        return "number"
+    if feature.kind == "time":
+        return "date"
+    if (
+        not feature.values
+        or pc.any(pc.match_substring_regex(feature.values, "^(true|false)$")).as_py()
+    ):
+        return None
+    return None if pc.all(pc.match_substring_regex(feature.values, TYPED_VALUE)).as_py() else "text"
+
+
+def _masked(model: Model, names: Collection[str]) -> Model:
+    """Also for columns that were declared sensitive only after the model was fitted."""
+
+    def masked(detector: Detector) -> Detector:
+        features = [replace(f, sensitive=f.sensitive or f.name in names) for f in detector.features]
+        if detector.among and model.segment_by in names:
+            detector = replace(detector, among=segment_name(str(model.segment_by), "", True))
+        return replace(detector, features=features)
+
+    segments = {value: masked(detector) for value, detector in model.segments.items()}
+    return replace(model, whole=masked(model.whole), segments=segments)

@@ -1,0 +1,125 @@
+import pyarrow.parquet as pq
+import pytest
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.feature import SQLTransformer, VectorAssembler
+
+import avf
+from avf.errors import DataError, SettingError
+from avf.spark import AVF, AVFModel
+from tests.library.tables import every_type, payments
+
+pytestmark = pytest.mark.spark
+
+ADDED = ["avf_score", "avf_outlier", "avf_reason"]
+
+
+def added(frame):
+    return [row.asDict() for row in frame.select(*ADDED).collect()]
+
+
+def expected(scorer, table):
+    return scorer.score(table).select(ADDED).to_pylist()
+
+
+def on_spark(spark, table, path, **options):
+    pq.write_table(table, path, **options)
+    return spark.read.parquet(str(path))
+
+
+@pytest.fixture(scope="module")
+def small(spark, tmp_path_factory):
+    table = payments(1000)
+    frame = on_spark(spark, table, tmp_path_factory.mktemp("small") / "rows.parquet")
+    return table, frame, AVF(method="avf", upperQuantile=0.99).fit(frame)
+
+
+def test_raw_columns_of_any_type_and_name_score_as_they_do_in_process(spark, tmp_path):
+    table = every_type()
+    frame = on_spark(spark, table, tmp_path / "rows.parquet")
+    model = AVF(lowerQuantile=0.2, categoricalCols=["day"]).fit(frame)
+    scorer = avf.fit(table, lower_quantile=0.2, categorical="day")
+    scored = model.transform(frame)
+    assert scored.columns == [*table.schema.names, *ADDED]
+    assert added(scored) == expected(scorer, table)
+    assert model.scorer.skipped == scorer.skipped
+
+
+def test_types_that_only_spark_has(spark):
+    frame = spark.range(0, 40, 1, 1).selectExpr(
+        "make_ym_interval(0, int(id = 7)) AS months",
+        "make_dt_interval(int(id = 7)) AS wait",
+        "timestamp_seconds(if(id = 7, 7200, 0)) AS zoned",
+        "timestamp_seconds(if(id = 7, 7200, 0)) AS exact",
+        "NULL AS nothing",
+        "map('a', id) AS pairs",
+        "id",
+    )
+    frame = VectorAssembler(inputCols=["id"], outputCol="vector").transform(frame)
+    model = AVF(method="avf", idCols="id", categoricalCols="exact").fit(frame)
+    scores = [row["avf_score"] for row in added(model.transform(frame))]
+    assert scores == [40 + 4 * (1 if row == 7 else 39) for row in range(40)]
+    assert set(model.scorer.skipped) == {"pairs", "id", "vector"}
+
+
+def test_a_sampled_fit_over_uneven_partitions_is_the_same_model(spark, tmp_path):
+    table = payments(90_000)
+    cuts = [(0, 5000), (5000, 5000), (5000, 90_000)]
+    parts = [on_spark(spark, table[a:b], tmp_path / f"{a}-{b}.parquet") for a, b in cuts]
+    model = AVF(upperQuantile=0.999).fit(parts[0].union(parts[1]).union(parts[2]))
+    scorer = avf.fit(table, upper_quantile=0.999)
+    assert (model.getLower(), model.getUpper()) == (scorer.lower, scorer.upper)
+    assert expected(model.scorer, table[:5000]) == expected(scorer, table[:5000])
+    assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_a_pipeline_is_saved_and_loaded(small, tmp_path):
+    table, frame, model = small
+    keep = SQLTransformer(statement="SELECT * FROM __THIS__ WHERE avf_outlier")
+    Pipeline(stages=[AVF(bins=7).setIgnoreCols(["amount"]), keep]).save(str(tmp_path / "unfitted"))
+    stage = Pipeline.load(str(tmp_path / "unfitted")).getStages()[0]
+    assert (stage.getBins(), stage.getIgnoreCols(), stage.getLabelCol()) == (7, ["amount"], None)
+
+    Pipeline(stages=[model, keep]).fit(frame).save(str(tmp_path / "fitted"))
+    outliers = added(PipelineModel.load(str(tmp_path / "fitted")).transform(frame))
+    assert outliers == [row for row in expected(model.scorer, table) if row["avf_outlier"]] != []
+
+
+def test_one_model_file_serves_spark_and_tables(small, tmp_path):
+    table, frame, model = small
+    model.copy().setLower(0).save(str(tmp_path / "model"))
+    scorer = avf.load(tmp_path / "model")
+    assert (scorer.lower, scorer.upper) == (0, model.getUpper())
+    assert added(AVFModel(scorer).transform(frame)) == expected(scorer, table)
+
+
+def test_a_stream_scores_as_a_batch_does(spark, small, tmp_path):
+    table, frame, model = small
+    pq.write_table(table, tmp_path / "arrived.parquet")
+    scored = model.transform(spark.readStream.schema(frame.schema).parquet(str(tmp_path)))
+    writer = scored.writeStream.format("memory").queryName("scored")
+    writer.trigger(availableNow=True).start().awaitTermination()
+    assert added(spark.table("scored")) == expected(model.scorer, table)
+    with pytest.raises(SettingError, match="batch DataFrame"):
+        AVF().fit(scored)
+
+
+def test_only_the_scored_columns_go_to_python_and_only_once(small):
+    _, frame, model = small
+    scored = model.transform(frame.selectExpr("*", "'unsent' AS extra")).where("avf_outlier")
+    plan = scored._jdf.queryExecution().executedPlan().toString()
+    (crossing,) = [line for line in plan.splitlines() if "ArrowEvalPython" in line]
+    assert "extra" not in crossing and "unsent" not in crossing
+
+
+def test_faults_are_named(small):
+    _, frame, model = small
+    with pytest.raises(SettingError, match="did you mean idCols"):
+        AVF(idCol="x")
+    with pytest.raises(SettingError, match="did you mean 'amount'"):
+        AVF(ignoreCols=["amuont"]).fit(frame)
+    with pytest.raises(DataError, match="no rows"):
+        AVF().fit(frame.limit(0))
+    with pytest.raises(DataError, match="no column is left"):
+        AVF(ignoreCols=frame.columns).fit(frame)
+    with pytest.raises(DataError, match="lacks columns"):
+        model.transform(frame.drop("amount"))
