@@ -1,13 +1,13 @@
 """A run of consecutive rows, the unit of work. Each column is decoded when first asked for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from avf.bins import LARGEST, Bins
-from avf.codes import Coded, Levels
+from avf.codes import Coded, Levels, positions_of
 from avf.options import ROW
 from avf.values import as_hours, as_numbers, plain_type, whole
 
@@ -78,10 +78,19 @@ class Chunk(ABC):
         self._columns[name] = self.read(name)
         return self._columns[name]
 
-    def numbers(self, name: str) -> np.ndarray:
+    def numbers(
+        self, name: str, then: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ) -> np.ndarray:
+        """The column's numbers, through an elementwise function that sees few of them twice."""
         if levels := self._levels.get((name, False)):
-            return as_numbers(levels.values).take(levels.codes)
-        return as_numbers(self.column(name))
+            return then(as_numbers(levels.values)).take(levels.codes)
+        return then(as_numbers(self.column(name)))
+
+    def where(self, name: str, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The positions of the rows whose number passes an elementwise test."""
+        if levels := self._levels.get((name, False)):
+            return positions_of(levels.codes, test(as_numbers(levels.values)))
+        return np.flatnonzero(self.numbers(name, test))
 
     def levels(self, name: str, hours: bool = False) -> Levels:
         if (name, hours) not in self._levels:

@@ -97,3 +97,5 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     result = run(pa.table({"=name": ["=1+1", "-7", "@x", "-7"]}), method="avf")
     assert [line["'=name"] for line in result.outliers] == ["'=1+1", "'@x", "-7", "-7"]
     assert result.outliers[0]["avf_reason"].startswith("'=name")
+    (found,) = run({"=name": ["a"] * 200 + ['b,"\n=c']}).findings
+    assert (found["columns"], found["reason"][:15]) == ("'=name", "'=name = b,\"\n=c")

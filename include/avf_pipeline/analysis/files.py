@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from avf import storage
@@ -18,7 +19,7 @@ from avf.scoring import Tally
 from avf.values import NUMBER
 
 RANKED = "avf_ranked"
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA = re.compile(r"^(?:\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(NUMBER)
 
 
@@ -36,9 +37,7 @@ def write_files(
 
     if options.findings:
         files["findings"] = storage.join(out, "findings.csv")
-        batches = (b for table in _tables(tally.finding_files) for b in table.to_batches(1 << 16))
-        found = (line for b in batches for line in zip(*b.to_pydict().values(), strict=True))
-        write_csv(files["findings"], [ROW, "kind", "columns", "reason"], found)
+        _write_findings(files["findings"], _tables(tally.finding_files))
     if options.all_scores:
         files["scores"] = storage.join(out, "scores.parquet")
         _write_parquet(
@@ -68,6 +67,19 @@ def spreadsheet_safe(cell: object) -> object:
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return "'" + cell
     return cell
+
+
+def _write_findings(uri: str, tables: Iterator[pa.Table]) -> None:
+    """With Arrow, as there may be millions. Both texts begin with a column's name."""
+    with storage.writing(uri) as path, path.open("wb") as file:
+        file.write(f"{ROW},kind,columns,reason\n".encode())
+        for table in tables:
+            texts = [
+                pc.replace_substring_regex(text, _FORMULA.pattern, r"'\0")
+                for text in table.columns[1:]
+            ]
+            safe = pa.table([table[ROW], *texts], table.column_names)
+            pyarrow.csv.write_csv(safe, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def _score(score: float | None) -> float | None:

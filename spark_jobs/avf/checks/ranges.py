@@ -50,12 +50,11 @@ class OutOfRange:
         return cls((index,), (low, high), share, fences, seen)
 
     def find(self, rows: Encoded, own: bool) -> np.ndarray:
-        below, above = self.fences
-        stated = rows.chunk.stated_range(rows.features[self.indexes[0]].name)
+        name, (below, above) = rows.features[self.indexes[0]].name, np.array(self.fences)
+        stated = rows.chunk.stated_range(name)
         if stated and below <= stated[0] and stated[1] <= above:
             return np.empty(0, np.intp)
-        numbers = rows.numbers(*self.indexes)
-        return np.flatnonzero((numbers < np.float64(below)) | (numbers > np.float64(above)))
+        return rows.chunk.where(name, lambda numbers: (numbers < below) | (numbers > above))
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
         feature = rows.features[self.indexes[0]]
