@@ -135,6 +135,7 @@ def test_any_histogram_fits_its_chart(low, step, counts):
 def test_the_calendar_puts_trouble_first_and_marks_each_day():
     page = render_index(
         {
+            "new": [],
             "calm": [DayEntry(DATE, "ok", "Quiet", "calm/a.html", stale=True)],
             "stormy": [
                 DayEntry("2013-02-08", "review", "<b>Storm</b>", "stormy/b.html"),
@@ -144,6 +145,7 @@ def test_the_calendar_puts_trouble_first_and_marks_each_day():
         {"remote": "the bucket is gone"},
     )
     assert page.index("the bucket is gone") < page.index("stormy") < page.index("calm")
+    assert page.index("calm") < page.index("<p>new</p>")
     days = re.findall(r'<a class="([\w ]+)" href="[^"]+"\s+title=".*?">(\d+)<', page)
     assert days == [("failed", "31"), ("review", "8"), ("ok stale", "8")]
     assert "<b>Storm" not in page

@@ -24,7 +24,6 @@ class _LazyApp:
 class ReportsPlugin(AirflowPlugin):
     name = "avf_reports"
     timetables = [DailyData]
-    operator_extra_links = [ReportLink()]
     fastapi_apps = [{"name": "AVF reports", "app": _LazyApp(), "url_prefix": PREFIX}]
     external_views = [
         {

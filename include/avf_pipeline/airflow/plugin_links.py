@@ -18,7 +18,7 @@ def ui_url(path: str) -> str:
 
 def ui_path(path: str) -> str:
     """The path as a browser must ask for it, where Airflow is served under a prefix."""
-    return urlsplit(ui_url(path)).path
+    return urlsplit(ui_url("")).path + path
 
 
 def report_path(dataset: str, date: str) -> str:

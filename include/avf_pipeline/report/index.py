@@ -31,10 +31,10 @@ class _Month:
 @dataclass(frozen=True)
 class _Calendar:
     name: str
-    latest: DayEntry | None
-    counts: dict[str, int]
+    days: list[DayEntry]
+    """Newest first, like the months."""
     months: list[_Month]
-    """Newest first."""
+    counts: dict[str, int]
 
 
 def render_index(
@@ -43,20 +43,25 @@ def render_index(
     """`faults` says, by data set, why its days could not be listed."""
     from avf_pipeline.report import templating
 
-    calendars = [_calendar(name, days) for name, days in sorted(datasets.items())]
-    calendars.sort(key=lambda one: one.latest is None or one.latest.status == "ok")
+    calendars = [_calendar(name, days) for name, days in sorted(datasets.items()) if days]
     return templating.render(
-        "index.html", ("base", "calendar"), (), calendars=calendars, faults=faults or {}
+        "index.html",
+        ("base", "calendar"),
+        (),
+        calendars=sorted(calendars, key=lambda one: one.days[0].status == "ok"),
+        unpublished=sorted(name for name, days in datasets.items() if not days),
+        faults=faults or {},
     )
 
 
 def _calendar(name: str, entries: Sequence[DayEntry]) -> _Calendar:
     days = {datetime.date.fromisoformat(str(entry.date)): entry for entry in entries}
+    dates = sorted(days, reverse=True)
     months = []
-    for first, _ in groupby(sorted(days, reverse=True), lambda date: date.replace(day=1)):
+    for first, _ in groupby(dates, lambda date: date.replace(day=1)):
         blanks, length = calendar.monthrange(first.year, first.month)
         cells = [days.get(first.replace(day=number)) for number in range(1, length + 1)]
         months.append(_Month(f"{first:%B %Y}", blanks, cells))
     counts = Counter(entry.status for entry in entries)
     in_order = {status: counts[status] for status in STATUS_LABELS if counts[status]}
-    return _Calendar(name, days[max(days)] if days else None, in_order, months)
+    return _Calendar(name, [days[date] for date in dates], months, in_order)

@@ -61,10 +61,7 @@ def _core(outcome: Outcome, analysis: Analysis, rows: list[ShownRow], length: in
 
     def cause_number(cause: Cause) -> int:
         involved = tuple(columns[name] for name in cause.columns if name in columns)
-        level = tuple(
-            plain(label, 60)
-            for label in getattr(cause, "levels", None) or filter(None, [cause.level])
-        )
+        level = tuple(plain(label, 60) for label in cause.levels)
         entry = (involved, plain(cause.text, length), level, cause.count, cause.of)
         return causes.setdefault(entry, len(causes))
 

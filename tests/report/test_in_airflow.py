@@ -1,0 +1,137 @@
+"""The reports in the Airflow that `avf up` starts."""
+
+import http.client
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import boto3
+import pytest
+from playwright.sync_api import expect
+
+from avf_pipeline.local.stack import USER, running
+from tests.pipeline.support import Project, day, payments
+
+pytestmark = pytest.mark.airflow
+PATIENCE_MS = 600_000
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, aws_endpoint):
+    """One data set on disk, and one in a bucket that only an Airflow connection can reach."""
+    folder = tmp_path_factory.mktemp("project")
+    local = Project(folder, schedule="manual").fill(1, 3)
+    local.put(4, payments(4, country="Atlantis"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", aws_endpoint)
+        boto3.client("s3").create_bucket(Bucket="served-reports")
+        keys = {"name": "remote", "aws_conn_id": "bucket", "schedule": "manual"}
+        remote = Project(folder / "elsewhere", "s3://served-reports", **keys).fill(1, 1)
+        outcomes = {"payments": local.run(1), "remote": remote.run(1)}
+    remote.file.rename(local.file.with_name("remote.yaml"))
+
+    with running(folder, port=0) as stack, stack.api() as api:
+        connection = {"connection_id": "bucket", "conn_type": "aws", "login": "a", "password": "b"}
+        connection["extra"] = json.dumps({"endpoint_url": aws_endpoint})
+        api.post(f"{stack.url}/api/v2/connections", json=connection).raise_for_status()
+        yield SimpleNamespace(stack=stack, url=stack.url, api=api, outcomes=outcomes)
+
+
+def address(uri):
+    return "/avf/reports/" + uri.partition("/store/reports/")[2]
+
+
+def get_as_typed(site, path, logged_in=True):
+    """Unlike requests, http.client leaves the dots of a path alone."""
+    connection = http.client.HTTPConnection(site.url.removeprefix("http://"))
+    token = {"Authorization": site.api.headers["Authorization"]}
+    connection.request("GET", path, headers=token if logged_in else {})
+    reply = connection.getresponse()
+    return reply.status, reply.read().decode()
+
+
+def log_in(browser, site, path):
+    page = browser.new_page(viewport={"width": 1440, "height": 900}, locale="en-US")
+    page.set_default_timeout(PATIENCE_MS)
+    page.goto(site.url + path)
+    page.fill("input[name=username]", USER)
+    page.fill("input[name=password]", site.stack.password)
+    page.click("button[type=submit]")
+    return page
+
+
+@pytest.mark.parametrize("name", ["payments", "remote"])
+def test_a_report_and_its_downloads_are_served_from_either_store(site, name):
+    outcome = site.outcomes[name]
+    report = site.api.get(site.url + address(outcome.files["report"]))
+    assert report.headers["Content-Type"].startswith("text/html")
+    assert f"<title>{name} {day(1)}" in report.text
+    outliers = site.api.get(site.url + address(outcome.files["outliers"]))
+    assert outliers.headers["Content-Disposition"] == "attachment"
+    assert outliers.text.lstrip("\ufeff").startswith("avf_rank")
+    calendar = site.api.get(f"{site.url}/avf/").text
+    assert address(outcome.files["report"]).removeprefix("/avf/reports/") in calendar
+
+
+def test_nothing_is_served_without_a_login(site):
+    files = site.outcomes["payments"].files
+    paths = ["/avf/", "/avf/reports/index.html", "/avf/runs/avf_payments/any"]
+    for path in [*paths, address(files["report"]), address(files["outliers"])]:
+        assert get_as_typed(site, path, logged_in=False)[0] == 401, path
+    mistyped = site.api.get(site.url + paths[1], headers={"Authorization": "Bearer mistyped"})
+    assert mistyped.status_code == 403
+
+
+def test_nothing_outside_the_reports_is_served(site):
+    store = Path(site.outcomes["payments"].files["report"]).parents[4]
+    private = f"manifests/payments/{day(1)}.json"
+    (store / "reports/payments/link.json").symlink_to(store / private)
+    assert (store / "reports/payments/link.json").is_file()
+    for path in [
+        f"payments/../../{private}",
+        f"payments/%2e%2e/%2e%2e/{private}",
+        f"payments/..%2F..%2F{private}",
+        f"../{private}",
+        f"remote/../../manifests/remote/{day(1)}.json",
+        f"payments/{store}/{private}",
+        "payments/link.json",
+        f"payments/{day(1)}",
+        f"payments/{day(1)}/index.html/more",
+    ]:
+        status, text = get_as_typed(site, f"/avf/reports/{path}")
+        assert (status, "No such report" in text) == (404, True), path
+
+
+@pytest.mark.browser
+def test_a_message_s_link_leads_through_the_login_to_the_report(browser, site):
+    page = log_in(browser, site, f"/avf/reports/remote/{day(1)}/index.html")
+    assert page.inner_text(".headline") == site.outcomes["remote"].headline
+    page.click("a[rel=next]")
+    page.get_by_text("All reports").click()
+    assert sorted(page.locator("h2:has(+ .tally)").all_inner_texts()) == ["payments", "remote"]
+    page.close()
+
+
+@pytest.mark.browser
+@pytest.mark.spark
+def test_a_newcomer_logs_in_triggers_a_run_and_reads_its_report(browser, site):
+    page = log_in(browser, site, "/dags/avf_payments")
+    page.get_by_role("button", name="Trigger").first.click()
+    page.fill("input[name=element_date]", str(day(4)))
+    page.keyboard.press("Tab")
+    page.get_by_role("dialog").get_by_role("button", name="Trigger").click()
+    page.wait_for_url("**/runs/**")
+    run = page.url
+    page.get_by_role("link", name="Report", exact=True).click()
+
+    report = page.frame_locator("iframe")
+    assert report.locator(".verdict time").get_attribute("datetime") == str(day(4))
+    expect(report.locator("#row-table td.cause").first).to_have_text("Atlantis")
+    with page.expect_download() as download:
+        report.get_by_role("link", name="outliers.csv").click()
+    assert "Atlantis" in Path(download.value.path()).read_text()
+
+    page.goto(f"{run}/tasks/publish/details")
+    link = page.locator("a[href^='/avf/runs/']").get_attribute("href")
+    assert f"<title>payments {day(4)}" in site.api.get(site.url + link).text
+    page.close()
