@@ -22,6 +22,7 @@ Kind = Literal["text", "number", "time", "date", "empty"]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _NAMING_WORDS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "sku", "no"}
+_COUNTING_WORDS = {"index", "idx", "row", "rownum", "line", "seq", "record", "unnamed", "column"}
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ def forced_categorical(name: str, options: Options) -> bool:
 
 def names_things(name: str) -> bool:
     """As merchant_id and zipCode do: such numbers have no size."""
-    words = _WORD.findall(name)
-    return bool(words) and words[-1].lower() in _NAMING_WORDS
+    *first, last = [word.lower() for word in _WORD.findall(name)] or [""]
+    return last in _NAMING_WORDS or (last == "number" and bool(first))
 
 
 def why_unscorable(name: str, values: pa.Array, counts: np.ndarray) -> str | None:
@@ -110,9 +111,10 @@ def _plan(name: str, head: pa.Array, options: Options) -> Plan:
         return Plan(kind, skipped="a date, which does not repeat")
     if kind == "number":
         numbers = as_numbers(head)
-        if len(numbers) >= 500 and (np.diff(numbers) == 1).all():
-            return Plan(kind, skipped="a row counter")
-        if not names_things(name):
+        integral = not (numbers != np.floor(numbers))[~np.isnan(numbers)].any()
+        if integral and _numbers_rows(name, numbers):
+            return Plan(kind, skipped=IDENTIFIER)
+        if not (integral and names_things(name)):
             few = len(np.unique(numbers[:1024])) <= FEW_NUMBERS + 1
             return Plan(kind, by_value=few, by_bin=True)
         kind = "text"
@@ -120,6 +122,17 @@ def _plan(name: str, head: pa.Array, options: Options) -> Plan:
         distinct = as_text(head).drop_null()
         return Plan(kind, skipped=why_unscorable(name, distinct, np.ones(len(distinct))))
     return Plan(kind, by_value=True)
+
+
+def _numbers_rows(name: str, integers: np.ndarray) -> bool:
+    """A counter, or long numbers of one length that never repeat. Amounts from 1 up are neither."""
+    if len(integers) < 20 or np.isnan(integers).any():
+        return False
+    low, high = int(integers.min()), int(integers.max())
+    if low >= 10**9 and len(str(low)) == len(str(high)):
+        return len(integers) >= 100 and len(np.unique(integers)) == len(integers)
+    named = not _COUNTING_WORDS.isdisjoint(word.lower() for word in _WORD.findall(name))
+    return bool((np.diff(integers) == 1).all()) and (named or high >= 2000)
 
 
 def _all_unique(head: pa.Array) -> bool:

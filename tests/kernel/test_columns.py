@@ -58,6 +58,9 @@ def test_infinite_and_huge_numbers_do_not_spoil_the_bins():
     [
         ("ref", [f"r{i}" for i in range(100)], "not scored: an identifier"),
         ("orderId", list(range(0, 700, 7)), "not scored: an identifier"),
+        ("Unnamed: 0", list(range(100)), "not scored: an identifier"),
+        ("phone", [4_670_000_000 + i**3 for i in range(100)], "not scored: an identifier"),
+        ("Order Number", list(range(0, 300, 3)), "not scored: an identifier"),
         ("shop_id", list(range(50)) * 2, "by value: 50 values"),
         ("note", [f"called about bill {i % 70}" for i in range(100)], "not scored: free text"),
         ("amount", list(range(1, 101)), "10 equal-width bins from 1 to 100"),
