@@ -84,8 +84,8 @@ def _pruning(expired: bool, in_a_baseline: bool) -> Callable[[Manifest], None]:
             manifest.published = manifest.last_good = None
         if expired and not in_a_baseline:
             manifest.head = None
-        holders = filter(None, (manifest.head, manifest.published, manifest.last_good))
-        named = {key for holder in holders for key in holder.records}
+        holders = (manifest.head, manifest.published, manifest.last_good)
+        named = {key for holder in holders if holder for key in holder.records}
         current = manifest.head and manifest.head.content
 
         def wanted(record: Record) -> bool:
@@ -133,7 +133,7 @@ def _remove(
         if not manifests[day].records:
             storage.delete(store.manifest_uri(name, day))
     if manifests:
-        write_index(store)
+        write_index(store, name)
     for file in cleaned.files:
         hold()
         storage.delete(file.uri)

@@ -6,6 +6,7 @@ has the same inputs arrives at the same result, in whatever order the days are r
 
 import datetime as dt
 from dataclasses import dataclass
+from functools import cache
 
 from avf_pipeline.outcome import Status
 from avf_pipeline.run import Run
@@ -30,11 +31,12 @@ class Lineage:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.wanted = cache(self._wanted)
         days = list(run.ingested)
         manifests = WAITING_FOR_IO.map(lambda day: run.store.manifest(run.name, day), days)
         self._records = {day: found.records for day, found in zip(days, manifests, strict=True)}
 
-    def wanted(self, stage: str, day: dt.date) -> Record:
+    def _wanted(self, stage: str, day: dt.date) -> Record:
         """The record that a stage should make of an ingested day, yet to be filled in."""
         recipe, ingested = self.run.recipe, self.run.ingested[day]
         options = recipe.options

@@ -1,4 +1,4 @@
-"""One pass of the stages over some days of a data set. Tasks hand each other its URI."""
+"""One pass of the stages over some days of a data set. It lives in the store between tasks."""
 
 # ruff: noqa: RUF012
 

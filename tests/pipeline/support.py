@@ -3,16 +3,19 @@
 import csv
 import datetime as dt
 import io
+import json
 import random
 import uuid
 from contextlib import suppress
 
 import yaml
+from click.testing import CliRunner
 
 from avf import storage
 from avf.engine import Threads
 from avf.errors import StorageError
 from avf_pipeline import job
+from avf_pipeline.cli import main
 from avf_pipeline.run import Run
 from avf_pipeline.settings import load_dataset
 from avf_pipeline.stages.conclude import outcomes
@@ -104,8 +107,9 @@ def prepare(dataset, date):
 def finish(uri):
     """Evaluate and publish the run with that spec or URI."""
     run = Run.resume(Run.read(uri).uri)
-    evaluate(run)
-    publish(run)
+    for stage in (evaluate, publish):
+        with suppress(StorageError):
+            stage(run)
     run.update(finished=True)
     return outcomes(run)
 
@@ -123,3 +127,35 @@ def run_days(dataset, days):
 
 def ranked(outcome):
     return storage.read_bytes(outcome.files["outliers"]).decode()
+
+
+def attempts(project, stage):
+    """The days on which that stage wrote files, once for each attempt."""
+    files = storage.list_files(f"{project.dataset.store}/data/payments")
+    folders = {tuple(file.uri.split("/data/payments/")[1].split("/")[:2]) for file in files}
+    return sorted(date for date, folder in folders if folder.startswith(f"{stage}-"))
+
+
+def dates(*numbers):
+    return [str(day(number)) for number in numbers]
+
+
+def write_suite(project, *checks):
+    """Each check is a type without its `expect_`, the arguments, and perhaps a severity."""
+    listed = [
+        {"type": f"expect_{kind}", "kwargs": arguments, "severity": (*severity, "critical")[0]}
+        for kind, arguments, *severity in checks
+    ]
+    path = project.folder / "expectations" / "payments.json"
+    storage.write_bytes(str(path), json.dumps({"name": "s", "expectations": listed}).encode())
+    return path
+
+
+def avf(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments])
+
+
+KNOWN_COUNTRY = (
+    "column_values_to_be_in_set",
+    {"column": "country", "value_set": ["SE", "DE", "FR"]},
+)

@@ -19,6 +19,7 @@ from avf_pipeline.airflow.targets import use_connection
 from avf_pipeline.airflow.tasks import CAUSE
 from avf_pipeline.lineage import Lineage
 from avf_pipeline.run import Fault, Run, run_id
+from avf_pipeline.settings import Dataset
 from avf_pipeline.stages.conclude import conclude, outcomes
 from avf_pipeline.stages.evaluate import evaluate
 from avf_pipeline.stages.ingest import ingest
@@ -55,7 +56,7 @@ class _Task:
         self.operator, self.context, self.ti = operator, context, context["ti"]
 
     @cached_property
-    def dataset(self) -> Any:
+    def dataset(self) -> Dataset:
         return self.operator.dataset_of(self.context["params"])
 
     def resolve(self) -> str:
@@ -68,8 +69,7 @@ class _Task:
         return ready(self.dataset, self._run().days, dt.datetime.now(dt.UTC))
 
     def ingest(self) -> None:
-        self._run_uri()
-        fresh = self._new_run()
+        fresh = self._begun()
         run = Run.start(self.dataset, fresh.days, fresh.id, fresh.url)
         ingest(run, Threads(), self.dataset, self.dataset.worker_limit)
         _show_state(run, "ingest")
@@ -129,13 +129,13 @@ class _Task:
         url = ui_url(f"/dags/{dag_run.dag_id}/runs/{quote(dag_run.run_id, safe='')}")
         return Run.of(self.dataset, days, run_id(dag_run.run_id, dag_run.run_after), url)
 
-    def _run_uri(self) -> str:
-        if uri := self.ti.xcom_pull("resolve"):
-            return uri
-        raise AirflowSkipException("The run did not begin")
+    def _begun(self) -> Run:
+        if not self.ti.xcom_pull("resolve"):
+            raise AirflowSkipException("The run did not begin")
+        return self._new_run()
 
     def _run(self) -> Run:
-        return Run.resume(self._run_uri())
+        return Run.resume(self._begun().uri)
 
     def _run_with_crashes(self, or_blank: bool = False) -> Run:
         blank = or_blank and not self.ti.xcom_pull("resolve")

@@ -12,7 +12,7 @@ SHIPPED = ("dags/*.py", "include/datasets/*.yaml", "expectations/*.json")
 def command(folder: Path) -> None:
     """Write the DAGs, example data sets and a suite. Files that exist are left alone."""
     from avf import storage
-    from avf_pipeline.settings.project import STATE, shipped_files
+    from avf_pipeline.settings.project import shipped_files
 
     shipped = shipped_files()
     files = {
@@ -20,7 +20,7 @@ def command(folder: Path) -> None:
         for pattern in SHIPPED
         for path in sorted(shipped.glob(pattern))
     }
-    for name, content in (files | {STATE / ".gitignore": b"*\n"}).items():
+    for name, content in files.items():
         exists = (folder / name).exists()
         if not exists:
             storage.write_bytes(str((folder / name).absolute()), content)

@@ -15,7 +15,7 @@ from avf_pipeline.settings import Recipe
 from avf_pipeline.store import Day, read_committed
 from avf_pipeline.store.manifest import Record, fingerprint
 
-CONVERTED = "converted.json"
+CONVERTED, REJECTED = "converted.json", "rejected.csv"
 
 
 def convert_raw(run: Run, day: Day, raw: Record, engine: Engine) -> Record:
@@ -36,6 +36,8 @@ def convert_raw(run: Run, day: Day, raw: Record, engine: Engine) -> Record:
             others = f" and {len(files) - 1:,} more files" if len(files) > 1 else ""
             record.stop("no_data", f"No rows in {files[0].name}{others}")
             record.content = ""
+        elif converted.rejected == converted.received:
+            record.stop("invalid", f"Every row of {files[0].name} was rejected")
 
     wanted = Record(stage="ingest", fingerprint=key, content=key, borrows=[raw.folder])
     return run.store.once(run.name, day, wanted, build)

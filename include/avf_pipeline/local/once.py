@@ -15,9 +15,9 @@ from pathlib import Path
 from avf import storage
 from avf.errors import AvfError
 from avf_pipeline.local import environment
-from avf_pipeline.run import Progress, run_id
+from avf_pipeline.run import Progress, Run, run_id
 from avf_pipeline.settings import Dataset, project_folder
-from avf_pipeline.settings.project import STATE
+from avf_pipeline.settings.project import state_folder
 from avf_pipeline.store import Store, new_attempt
 
 
@@ -33,10 +33,12 @@ def run_dag(
     path: Path, dataset: Dataset, days: list[dt.date], on_progress: Callable[[Progress], None]
 ) -> Ended:
     project, key = project_folder(path.parent), new_attempt()
-    home, log = project / STATE / "once" / key, project / STATE / "logs" / f"{key}.log"
+    state = state_folder(project)
+    home, log = state / "once" / key, state / "logs" / f"{key}.log"
     storage.write_bytes(str(log), b"")
     home.mkdir(parents=True)
     store = Store(dataset.store)
+    run_uri = store.run_file(dataset.name, run_id(key), "run.json")
     conf = {"date": str(days[0]), "to": str(days[-1]), "run_key": key}
     own = {"AVF_DATASET": os.path.abspath(path), "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1"}
     command = ["-P", "-m", "avf_pipeline.airflow.once", f"avf_{dataset.name}", json.dumps(conf)]
@@ -57,7 +59,10 @@ def run_dag(
             os.killpg(airflow.pid, signal.SIGKILL)
         airflow.communicate()
         shutil.rmtree(home, ignore_errors=True)
-    run_uri = store.run_file(dataset.name, run_id(key), "run.json")
+        # So that an interrupted run does not hold up `avf clean`. A job elsewhere may live on.
+        if dataset.spark.on_this_machine:
+            with suppress(AvfError):
+                Run.read(run_uri).update(finished=True)
     return Ended(run_uri, log, told.decode() if airflow.returncode else None)
 
 

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from avf.errors import AvfError, SettingError
 from avf_pipeline.local import environment
-from avf_pipeline.settings.project import STATE
+from avf_pipeline.settings.project import state_folder
 
 USER = "admin"
 SERVICES = {
@@ -66,7 +66,7 @@ class Stack:
 @contextmanager
 def running(project: Path, port: int) -> Iterator[Stack]:
     """Yields once the DAGs can be triggered. Port 0 stands for any free one."""
-    home = project / STATE / "airflow"
+    home = state_folder(project) / "airflow"
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
     with ExitStack() as cleanup:
         try:

@@ -28,9 +28,9 @@ class _Settings(BaseModel):
 
 
 class Baseline(_Settings):
-    days: int = Field(28, ge=0, le=731)
+    days: int = Field(default=28, ge=0, le=731)
     same_weekday: bool = False
-    min_days: int | None = Field(None, ge=1)
+    min_days: int | None = Field(default=None, ge=1)
     incidents: frozenset[dt.date] = frozenset()
 
     def window(self, day: dt.date) -> list[dt.date]:
@@ -63,7 +63,7 @@ class Recipe(_Settings):
     date_column: str | None = None
     timezone: str = "UTC"
     marker: str | None = None
-    read: ReadSettings = ReadSettings()
+    read: ReadSettings = ReadSettings.model_validate({})
     options: Options = Options()
     baseline: Baseline = Baseline()
     mutes: tuple[Mute, ...] = ()
@@ -140,14 +140,14 @@ class Dataset(Recipe):
     suite: str | None = None
     schedule: Literal["daily", "manual"] = "daily"
     run_at: dt.time = dt.time()
-    wait_hours: float = Field(6, ge=0, le=48)
+    wait_hours: float = Field(default=6, ge=0, le=48)
     last_day: dt.date | None = None
-    retries: int = Field(2, ge=0, le=20)
+    retries: int = Field(default=2, ge=0, le=20)
     pool: str = "default_pool"
-    worker_limit_mb: float = Field(10_000, ge=0)
-    retention_days: int | None = Field(None, ge=1)
+    worker_limit_mb: float = Field(default=10_000, ge=0)
+    retention_days: int | None = Field(default=None, ge=1)
     aws_conn_id: str | None = None
-    spark: SparkSettings = SparkSettings()
+    spark: SparkSettings = SparkSettings.model_validate({})
     notify: NotifySettings = NotifySettings()
 
     @property

@@ -24,6 +24,12 @@ def default_store(project: Path | None = None, named: str | None = None) -> str:
     return storage.absolute(uri, project or project_folder()).rstrip("/")
 
 
+def state_folder(project: Path) -> Path:
+    """It holds copies of the data, which must not be committed by accident."""
+    storage.write_bytes(str(project.absolute() / STATE / ".gitignore"), b"*\n")
+    return project / STATE
+
+
 def shipped_files() -> Path:
     """The folder with the DAGs, data set files and suites that come with the package."""
     package = Path(__file__).parents[1]

@@ -63,8 +63,8 @@ class _Ingest:
 
     def _from_one_source(self, days: list[dt.date]) -> None:
         for day in days:
-            if day in self.run.days and (unmarked := self._unmarked(day)):
-                self._adopt(day, unmarked)
+            if unmarked := self._unmarked(day):
+                self._adopt(day, self._kept(day, "ingest") or unmarked)
         days = [day for day in days if day not in self.records]
         if not days:
             return

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 
 from avf import storage
-from avf_pipeline.ingestion.typed import load_converted
+from avf_pipeline.ingestion.typed import REJECTED, load_converted
 from avf_pipeline.launch.failure import read_failure
 from avf_pipeline.lineage import STAGES, Lineage, Stop
 from avf_pipeline.outcome import Outcome, RowCounts, Status
@@ -35,7 +35,7 @@ def publish(run: Run) -> None:
             point_at_current(run.store, run.name, day)
             published[day] = edition
     run.settle("publish", faults, published=published)
-    write_index(run.store)
+    write_index(run.store, run.name)
 
 
 def bare_outcome(run: Run, day: dt.date, status: Status, headline: str) -> Outcome:
@@ -116,14 +116,17 @@ def _outcome(run: Run, day: dt.date, stop: Stop | None, records: dict[str, Recor
         outcome.analysis, outcome.metrics = analysis, evaluation.metrics
         outcome.change_from_previous_day = evaluation.change
         outcome.files = {name: uri for name, uri in analysis.files.items() if name != "labelled"}
-    if "ingest" in records and records["ingest"].done:
-        read = load_converted(records["ingest"])
+    ingested = records.get("ingest")
+    if ingested and ingested.done:
+        read = load_converted(ingested)
         scored = outcome.analysis.rows if outcome.analysis else 0
         outcome.rows = RowCounts(received=read.received, scored=scored, rejected=read.rejected)
         outcome.inputs, outcome.rejected = read.inputs, read.rejected_rows
         outcome.notices = list(read.notices)
         if read.rejected_uri:
             outcome.files["rejected"] = read.rejected_uri
+    elif ingested and ingested.status == "invalid" and storage.stat(ingested.file(REJECTED)):
+        outcome.files["rejected"] = ingested.file(REJECTED)
     if "validate" in records:
         outcome.checks = load_checks(records["validate"])
     return outcome

@@ -1,6 +1,7 @@
 """Which days a DAG run is for."""
 
 import datetime as dt
+from contextlib import suppress
 
 from avf.errors import SettingError
 from avf_pipeline.settings import Dataset
@@ -26,11 +27,16 @@ def resolve(
         raise SettingError("to: give date too, as the first day of the range")
     if partition_key:
         day = _parse("partition key", partition_key.partition("T")[0])
+    elif logical_date and logical_date.astimezone(dt.UTC).time() == dt.time():
+        # The timetable's dates and bare ones. In the Americas that is still the evening before.
+        day = logical_date.astimezone(dt.UTC).date()
     elif logical_date and abs(run_after - logical_date) > FORM_TIME:
-        day = _day_of(logical_date, dataset)
+        day = logical_date.astimezone(dataset.zone).date()
     else:
-        day = run_after.astimezone(dataset.zone).date() - dt.timedelta(1)
-    return [min(day, dataset.last_day or day)]
+        today = run_after.astimezone(dataset.zone).date()
+        day = today if dataset.layout == "undated" else today - dt.timedelta(1)
+        day = min(day, dataset.last_day or day)
+    return [day]
 
 
 def days_between(first: dt.date, last: dt.date) -> list[dt.date]:
@@ -42,14 +48,8 @@ def days_between(first: dt.date, last: dt.date) -> list[dt.date]:
     return [first + dt.timedelta(offset) for offset in range(count)]
 
 
-def _day_of(moment: dt.datetime, dataset: Dataset) -> dt.date:
-    # A bare date reaches Airflow as midnight UTC, which is still the day before in the Americas.
-    utc = moment.astimezone(dt.UTC)
-    return utc.date() if utc.time() == dt.time() else moment.astimezone(dataset.zone).date()
-
-
 def _parse(name: str, text: str) -> dt.date:
-    try:
-        return dt.date.fromisoformat(text.strip())
-    except ValueError:
-        raise SettingError(f"{name}: {text!r} is not a date such as 2013-02-08") from None
+    with suppress(ValueError):
+        if 1000 <= (day := dt.date.fromisoformat(text.strip())).year < 9999:
+            return day
+    raise SettingError(f"{name}: {text!r} is not a date such as 2013-02-08")

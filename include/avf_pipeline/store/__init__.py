@@ -11,6 +11,7 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from avf import storage
 from avf.engine import Threads
@@ -140,11 +141,11 @@ class Store:
 
     def day(self, name: str, day: dt.date) -> PublishedDay | None:
         edition = self.manifest(name, day).published
-        return edition and _published(str(day), edition, lambda past: self.manifest(name, past))
+        return _published(str(day), edition, partial(self.manifest, name)) if edition else None
 
     def outcome(self, name: str, day: dt.date) -> Outcome | None:
         edition = self.manifest(name, day).published
-        return edition and read_outcome(edition.summary)
+        return read_outcome(edition.summary) if edition else None
 
     def latest_model(self, name: str) -> str | None:
         """Of the newest day, by the data's date, that stands as ok or review."""

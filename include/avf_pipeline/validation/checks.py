@@ -26,7 +26,8 @@ def run_checks(
     suite: Sequence[Expectation], rows: Rows, sensitive: Sequence[str] = ()
 ) -> list[CheckResult]:
     names = user_columns(rows.schema)
-    checks = dict(enumerate(Check.of(expectation, names) for expectation in suite))
+    schema = pa.schema(rows.schema.field(name) for name in names)
+    checks = dict(enumerate(Check.of(expectation, schema) for expectation in suite))
     tallies: dict[int, list[Tally]] = {place: [] for place in checks}
     runnable = {}
     for place, check in checks.items():
@@ -38,7 +39,6 @@ def run_checks(
             tallies[place] = [Tally(error=cause)]
         else:
             runnable[place] = check
-    schema = pa.schema(rows.schema.field(name) for name in names)
     for found in rows.engine.map(work, list(cut(runnable, rows, schema)), "Validating"):
         for place, tally in found.items():
             tallies[place].append(tally)

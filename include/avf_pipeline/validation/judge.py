@@ -32,8 +32,10 @@ class Tally:
     """The check could not run, which says nothing of the data."""
 
 
-def as_frame(table: pa.Table, index: Any = None) -> pd.DataFrame:
-    frame = table.to_pandas(types_mapper=_keeping_missing, ignore_metadata=True)
+def as_frame(table: pa.Table, index: Any = None, nullable: bool = True) -> pd.DataFrame:
+    frame = table.to_pandas(
+        types_mapper=_keeping_missing if nullable else None, ignore_metadata=True
+    )
     return frame if index is None else frame.set_axis(index)
 
 

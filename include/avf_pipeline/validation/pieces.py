@@ -81,7 +81,9 @@ def _row_by_row(piece: Piece) -> dict[int, Tally]:
                 continue
         if frame is None:
             table = pa.table({name: _joined(arrays) for name, arrays in read.items()})
-            frame = as_frame(table, pd.RangeIndex(start, start + count))
+            index = pd.RangeIndex(start, start + count)
+            # GX cannot compare two columns of pandas' nullable types.
+            frame = as_frame(table, index, nullable=len(check.subject) == 1)
         tallies[place] = judge(check.expectation, frame)
     return tallies
 

@@ -1,10 +1,12 @@
 """How much of the data each check has to see at once."""
 
+import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Self
 
+import pyarrow as pa
 from great_expectations.expectations import expectation as gx
 from great_expectations.expectations.expectation import Expectation
 
@@ -66,7 +68,7 @@ class Check:
     reach: Reach
 
     @classmethod
-    def of(cls, expectation: Expectation, names: list[str]) -> Self:
+    def of(cls, expectation: Expectation, schema: pa.Schema) -> Self:
         kind = expectation.expectation_type
         settings: Any = expectation.configuration.to_json_dict()["kwargs"]
         subject = [settings[key] for key in _NAMING_COLUMNS if key in settings]
@@ -76,10 +78,12 @@ class Check:
         reach = _REACH.get(
             kind, Reach.ROWS if row_wise else Reach.COLUMN if subject else Reach.NAMES
         )
-        condition = list(_read_by(settings.get("row_condition"), names))
+        condition = list(_read_by(settings.get("row_condition"), schema.names))
         if condition and reach not in (Reach.ROWS, Reach.KEYS):
             reach = Reach.COLUMN
         columns = tuple(dict.fromkeys([*subject, *condition]))
+        if subject and subject[0] in schema.names:
+            expectation = _with_comparable_bounds(expectation, schema.field(subject[0]).type)
         return cls(expectation, settings, tuple(subject), columns, reach)
 
     @property
@@ -125,6 +129,22 @@ class Check:
 def shortened(value: Any) -> str:
     text = f"{value:.10g}" if isinstance(value, float) else str(value)
     return text if len(text) <= LONGEST_SETTING else text[: LONGEST_SETTING - 1] + "…"
+
+
+def _with_comparable_bounds(expectation: Expectation, kind: pa.DataType) -> Expectation:
+    """pandas will not compare a date with a time, nor a time in a zone with one in none."""
+    bounds: dict[str, dt.date] = {}
+    for name in ("min_value", "max_value"):
+        bound = getattr(expectation, name, None)
+        if not isinstance(bound, dt.date):
+            continue
+        moment = dt.datetime.fromisoformat(bound.isoformat())
+        if pa.types.is_date(kind):
+            bounds[name] = moment.date()
+        elif pa.types.is_timestamp(kind):
+            zone = pa.scalar(0, kind).as_py().tzinfo
+            bounds[name] = moment if zone and moment.tzinfo else moment.replace(tzinfo=zone)
+    return expectation.copy(update=bounds)
 
 
 def _read_by(condition: Any, names: list[str]) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Where checks come from: a suite file, the defaults, or a draft from a sample."""
 
 import json
-from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
@@ -19,12 +18,13 @@ from avf.options import Options
 from avf.roles import user_columns
 from avf.values import is_number, is_text
 
+WARNING: dict[str, Any] = {"severity": "warning"}
 DRAFT_MOST_VALUES = 20
 DRAFT_ROWS_PER_VALUE = 20
 
 
 @lru_cache(maxsize=4)
-def parse_suite(text: str, uri: str) -> Sequence[Expectation]:
+def parse_suite(text: str, uri: str) -> list[Expectation]:
     try:
         listed = json.loads(text)["expectations"]
     except json.JSONDecodeError as error:
@@ -40,11 +40,11 @@ def default_suite(schema: pa.Schema, options: Options) -> list[Expectation]:
     """There are rows, and the identifier identifies them. The detector watches for the rest."""
     checks: list[Expectation] = [gxe.ExpectTableRowCountToBeBetween(min_value=1)]
     key = [name for name in options.id if name in schema.names]
-    checks += [gxe.ExpectColumnValuesToNotBeNull(column=name, severity="warning") for name in key]
+    checks += [gxe.ExpectColumnValuesToNotBeNull(column=name, **WARNING) for name in key]
     if len(key) == 1:
-        checks.append(gxe.ExpectColumnValuesToBeUnique(column=key[0], severity="warning"))
+        checks.append(gxe.ExpectColumnValuesToBeUnique(column=key[0], **WARNING))
     elif key:
-        checks.append(gxe.ExpectCompoundColumnsToBeUnique(column_list=key, severity="warning"))
+        checks.append(gxe.ExpectCompoundColumnsToBeUnique(column_list=key, **WARNING))
     return checks
 
 
@@ -61,7 +61,7 @@ def draft_suite(name: str, sample: pa.Table, options: Options) -> str:
 
 
 def _draft_column(name: str, values: pa.ChunkedArray, sensitive: bool) -> list[Expectation]:
-    warning: dict[str, Any] = {"column": name, "severity": "warning"}
+    warning = WARNING | {"column": name}
     checks: list[Expectation] = []
     if not pc.any(values.is_null(nan_is_null=True)).as_py():
         checks.append(gxe.ExpectColumnValuesToNotBeNull(**warning))
@@ -83,7 +83,7 @@ def _parse(entry: dict[str, Any], where: str) -> Expectation:
         hint = f"; did you mean {close[0]}?" if close else ""
         raise SettingError(f"{where}: there is no expectation of type {kind}{hint}")
     try:
-        return ExpectationConfiguration(**entry | {"id": None}).to_domain_obj()
+        return ExpectationConfiguration(**entry).to_domain_obj()
     except Exception as error:  # GX raises its own, pydantic's and Python's alike.
         cause = " ".join(str(error).split())
         raise SettingError(f"{where} ({kind}): {cause}") from None

@@ -1,0 +1,70 @@
+"""Runs day 3 of a data set, killing each stage halfway through its 1st write, then its 2nd, ...
+
+After each kill, what is published must be whole: the old result or the new one. It forks, so that
+dozens of kills cost one start of Python, and so it is a program of its own, with no threads.
+"""
+
+import itertools
+import os
+import signal
+import sys
+from pathlib import Path
+
+import avf_pipeline.validation.checks  # noqa: F401
+from avf import storage
+from avf.engine import Threads
+from avf_pipeline import job
+from avf_pipeline.run import Run
+from avf_pipeline.settings import load_dataset
+from avf_pipeline.stages.evaluate import evaluate
+from avf_pipeline.stages.ingest import ingest
+from avf_pipeline.stages.plan import plan
+from avf_pipeline.stages.publish import publish
+from avf_pipeline.stages.validate import validate
+from avf_pipeline.store import Store, read_outcome
+from tests.pipeline.support import day
+
+STAGES = {
+    "ingest": lambda run: ingest(run, Threads()),
+    "validate": lambda run: validate(run, Threads()),
+    "plan": plan,
+    "score": lambda run: job.main(run.spec, Threads()),
+    "evaluate": evaluate,
+    "publish": publish,
+}
+
+
+def survives(stage, uri, fatal_write):
+    if child := os.fork():
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert code in (0, -signal.SIGKILL)
+        return code == 0
+    writes, replace = itertools.count(), Path.replace
+
+    def dying(path, target):
+        if next(writes) == fatal_write:
+            os.truncate(path, path.stat().st_size // 2)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return replace(path, target)
+
+    Path.replace = dying
+    stage(Run.read(uri))
+    sys.exit(0)
+
+
+def check_published(store):
+    outcome = read_outcome(store.manifest("payments", day(3)).published.summary)
+    assert outcome.rows.scored in (200, 300), outcome.headline
+    assert all(storage.stat(uri) for uri in outcome.files.values())
+    assert storage.read_bytes(outcome.files["report"]).rstrip().endswith(b"</html>")
+
+
+if __name__ == "__main__":
+    dataset = load_dataset(sys.argv[1])
+    uri = Run.start(dataset, [day(3)], "killed").uri
+    for name, stage in STAGES.items():
+        kills = 0
+        while not survives(stage, uri, kills):
+            check_published(Store(dataset.store))
+            kills += 1
+        print(name, kills, flush=True)

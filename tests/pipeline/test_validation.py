@@ -1,0 +1,151 @@
+import datetime as dt
+import json
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from avf.errors import SettingError
+from avf.options import Options
+from avf.rows import Rows
+from avf_pipeline.validation import pieces
+from avf_pipeline.validation.checks import run_checks
+from avf_pipeline.validation.judge import judge
+from avf_pipeline.validation.suites import draft_suite, parse_suite
+from tests.pipeline.support import avf, day, payments
+
+N, S = "src.ip", "a`b Order"
+POSITIVE = {"type": "comparison", "column": {"name": N}, "operator": ">", "parameter": 0}
+EVERY_REACH = [
+    ("column_values_to_be_between", {"column": N, "min_value": 0, "max_value": 8, "mostly": 0.7}),
+    ("column_values_to_not_be_null", {"column": S, "mostly": 0.8}),
+    ("column_values_to_be_null", {"column": "x", "mostly": 0.3}),
+    ("column_values_to_be_between", {"column": "x", "max_value": 1}),
+    ("column_values_to_be_in_set", {"column": S, "value_set": ["a", "b"], "mostly": 0.75}),
+    ("column_values_to_match_regex", {"column": S, "regex": "[ab]", "row_condition": POSITIVE}),
+    ("column_pair_values_a_to_be_greater_than_b", {"column_A": N, "column_B": "y"}),
+    ("column_values_to_be_unique", {"column": N, "mostly": 0.4}),
+    ("compound_columns_to_be_unique", {"column_list": [N, S]}),
+    ("column_values_to_be_increasing", {"column": "y"}),
+    ("column_max_to_be_between", {"column": N, "max_value": 7}),
+    ("column_median_to_be_between", {"column": "y", "min_value": 1}),
+    ("column_unique_value_count_to_be_between", {"column": S, "max_value": 2}),
+    ("table_row_count_to_be_between", {"min_value": 8}),
+    ("table_row_count_to_be_between", {"min_value": 4, "row_condition": POSITIVE}),
+    ("table_columns_to_match_set", {"column_set": [N, S, "x", "y"]}),
+]
+
+
+def suite(*checks, severity="warning"):
+    listed = [
+        {"type": f"expect_{kind}", "kwargs": arguments, "severity": severity}
+        for kind, arguments in checks
+    ]
+    return parse_suite(json.dumps({"expectations": listed}), "suite.json")
+
+
+def check(table, *checks, sensitive=(), severity="warning"):
+    rows = Rows.from_table(pa.table(table))
+    return run_checks(suite(*checks, severity=severity), rows, sensitive)
+
+
+ROW = st.tuples(
+    st.none() | st.integers(-1, 9),
+    st.none() | st.sampled_from("abc"),
+    st.sampled_from([None, float("nan"), 0.5, 2.5]),
+    st.integers(0, 3),
+)
+
+
+@settings(max_examples=6, phases=[Phase.generate])
+@given(rows=st.lists(ROW, min_size=6, max_size=14))
+def test_pieces_give_the_answer_of_gx_on_all_rows_at_once(rows):
+    columns = zip(*[(1, "a", 0.5, 0), *rows], strict=True)
+    table = pa.table(dict(zip([N, S, "x", "y"], columns, strict=True)))
+    expectations = suite(*EVERY_REACH)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pieces, "PIECE_ROWS", 6)
+        patch.setattr(pieces, "KEYS_AT_ONCE", 5)
+        results = run_checks(expectations, Rows.from_table(table, chunk_rows=3))
+    for expectation, result in zip(expectations, results, strict=True):
+        whole = judge(expectation, table.to_pandas())
+        assert whole.error is None, result
+        assert (result.passed, result.failing_rows) == (whole.passed, whole.failing), result
+        if whole.failing is not None:
+            assert result.observed == f"{whole.failing} of {whole.considered} rows"
+        if whole.failing and not whole.passed:
+            assert [int(sample["avf_row"]) for sample in result.samples] == whole.positions
+
+
+def test_a_check_that_raises_is_not_a_failed_check():
+    compares_text = ("column_values_to_be_between", {"column": "a", "min_value": 1})
+    with pytest.raises(SettingError, match="could not run"):
+        check({"a": ["x"]}, compares_text, severity="critical")
+    (result,) = check({"a": ["x"]}, compares_text)
+    assert result.observed.startswith("could not run")
+    assert result.failing_rows is None
+
+
+def test_a_missing_column_fails_its_checks():
+    (result,) = check({"a": [1]}, ("column_values_to_not_be_null", {"column": "b"}))
+    assert (result.passed, result.observed) == (False, "there is no column b")
+
+
+def test_sensitive_values_are_nowhere_in_the_results():
+    results = check(
+        {"card": [4111, 5500], "shop": ["a", None]},
+        ("column_values_to_be_in_set", {"column": "card", "value_set": [4111]}),
+        ("column_max_to_be_between", {"column": "card", "max_value": 1}),
+        ("column_values_to_not_be_null", {"column": "shop"}),
+        sensitive=["card"],
+    )
+    assert not any(result.passed for result in results)
+    assert "4111" not in repr(results)
+    assert "5500" not in repr(results)
+
+
+def test_large_whole_numbers_stay_exact_beside_missing_ones():
+    ids = {"id": [9007199254740993, 9007199254740992, None]}
+    assert check(ids, ("column_values_to_be_unique", {"column": "id"}))[0].passed
+
+
+TYPED = {
+    "flag": [True, None, False, True],
+    "price": [Decimal("1.10"), Decimal("2"), Decimal("3"), Decimal("4")],
+    "on": [dt.date(2024, 3, number) for number in (1, 2, 3, 4)],
+    "at": [dt.datetime(2024, 3, number, tzinfo=dt.UTC) for number in (1, 2, 3, 4)],
+    "naive": [dt.datetime(2024, 3, number) for number in (1, 2, 3, 4)],
+    "nothing": [None] * 4,
+    "ratio": [0.5, float("nan"), float("inf"), 1.0],
+}
+
+
+def test_a_draft_passes_on_its_own_sample_of_every_type():
+    table = pa.table(TYPED)
+    results = run_checks(
+        parse_suite(draft_suite("a", table, Options()), ""), Rows.from_table(table)
+    )
+    assert len(results) > 6
+    assert [result for result in results if not result.passed] == []
+
+
+@pytest.mark.parametrize("column", ["on", "at", "naive"])
+@pytest.mark.parametrize("bound", ["2024-03-02", "2024-03-02T00:00:00", "2024-03-02T00:00:00Z"])
+def test_dates_compare_with_bounds_written_as_text(column, bound):
+    (result,) = check(
+        TYPED, ("column_values_to_be_between", {"column": column, "min_value": bound})
+    )
+    assert result.observed == "1 of 4 rows"
+
+
+def test_a_drafted_suite_is_used_and_catches_a_lost_column(project):
+    project.fill(1, 1)
+    assert avf("suite", project.file, "--date", day(1)).exit_code == 0
+    assert "--force" in avf("suite", project.file, "--date", day(1)).output
+    assert len(project.run(1).checks) > 5
+    project.put(2, payments(2).replace("channel", "route"))
+    outcome = project.run(2)
+    assert outcome.status == "invalid"
+    assert "channel" in outcome.headline
