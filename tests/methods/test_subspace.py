@@ -116,6 +116,17 @@ def test_what_the_baseline_never_had_scores_below_the_nearest_that_it_had(rows):
         assert new < seen - 0.5, (name, seen_and_new)
 
 
+def test_of_a_few_equally_common_values_none_is_odder_than_another():
+    found = own_scores({"suit": ["clubs", "diamonds", "hearts", "spades"] * 100})
+    assert np.allclose(found, np.log(1 / 4), atol=0.001)
+
+
+def test_columns_that_go_missing_together_are_one_reason():
+    columns = payments()
+    columns["amount"][:30] = columns["weight"][:30] = np.nan
+    assert sum("missing" in cause.text for cause in causes(columns, 0)) == 1
+
+
 def test_a_new_code_between_known_numbers_is_unusual():
     model = fitted({"status": [200] * 900 + [404] * 70 + [500] * 30})
     found = scores(model, {"status": [200, 404, 500, 201]})
@@ -135,6 +146,7 @@ def test_scores_ignore_the_order_of_rows_and_columns_and_survive_saving():
     columns = payments()
     order = np.random.default_rng(1).permutation(5000)
     model = fitted({name: values[order] for name, values in reversed(columns.items())})
+    assert model.to_bytes() == fitted(columns).to_bytes()
     assert np.array_equal(scores(Model.from_bytes(model.to_bytes()), columns), own_scores(columns))
 
 

@@ -80,7 +80,10 @@ class Evidence:
     @classmethod
     def fit(cls, sample: Encoded, ordered: list[np.ndarray]) -> "Evidence":
         bands = [Bands.of(numbers) if len(numbers) else None for numbers in ordered]
-        return cls(bands, [_marks(sample, index, each) for index, each in enumerate(bands)])
+        marks = [_marks(sample, index, each) for index, each in enumerate(bands)]
+        # Sorted, so that a saved model does not tell which row was which.
+        order = np.lexsort(marks)
+        return cls(bands, [each[order] for each in marks])
 
     def blames(self, rows: Encoded, suspects: list[list[int]], low: bool) -> list[list[Blame]]:
         """`suspects` names some features for each row, worst first."""
@@ -129,10 +132,10 @@ class _Witness:
             return [clue.blame for clue in clues[:MOST_BLAMES]]
         pair = max(combinations(clues, 2), key=self._times_rarer, default=None)
         if pair and self._times_rarer(pair) >= TIMES_RARER:
-            joined = pair[0]._replace(blame=self._together(*pair), share=0)
+            joined = self._together(*pair)
             clues = [joined if clue is pair[0] else clue for clue in clues if clue is not pair[1]]
         telling = [clue for clue in clues if clue.share <= TELLING_SHARE] or clues[:1]
-        return [clue.blame for clue in telling[:MOST_BLAMES]]
+        return [clue.blame for clue in _without_echoes(telling)[:MOST_BLAMES]]
 
     def _times_rarer(self, pair: tuple[_Clue, _Clue]) -> float:
         by_chance = pair[0].rows * pair[1].rows / self.size
@@ -140,11 +143,27 @@ class _Witness:
             return 0
         return by_chance / max((pair[0].members & pair[1].members).bit_count(), 1)
 
-    def _together(self, one: _Clue, other: _Clue) -> Blame:
-        both = one.condition, other.condition
-        where = " and ".join(f"{self.features[c.feature].name} {c.text}" for c in both if c.text)
-        rows = (one.members & other.members).bit_count()
-        return Blame(tuple(c.feature for c in both), rows, self.size, where or None)
+    def _together(self, one: _Clue, other: _Clue) -> _Clue:
+        """A lone range follows its own column's value, so it needs no name."""
+        both = sorted([one.condition, other.condition], key=lambda c: c.text is not None)
+        where = both[1].text
+        if both[0].text:
+            where = " and ".join(f"{self.features[c.feature].name} {c.text}" for c in both)
+        members = one.members & other.members
+        rows = members.bit_count()
+        blame = Blame(tuple(c.feature for c in both), rows, self.size, where)
+        return _Clue(one.condition, members, rows, blame, rows / self.size)
+
+
+def _without_echoes(clues: list[_Clue]) -> list[_Clue]:
+    """Conditions that much the same many rows meet are one fact: keep the first."""
+
+    def echoes(clue: _Clue, earlier: _Clue) -> bool:
+        most = clue.rows // 10 - 1
+        alike = abs(clue.rows - earlier.rows) <= most
+        return alike and (clue.members ^ earlier.members).bit_count() <= most
+
+    return [c for at, c in enumerate(clues) if not any(echoes(c, e) for e in clues[:at])]
 
 
 def _marks(rows: Encoded, index: int, bands: Bands | None) -> np.ndarray:

@@ -14,7 +14,8 @@ CELLS = 1 << DEPTH
 REACH = (4, 1024)
 """A cut falls between the extremes of this many random rows: few in the first table, whose cuts
 divide the bulk of the data, and many in the last, whose cuts set its tails apart."""
-CUTS_PER_CATEGORY = 2
+CUTS_PER_CATEGORY = 3
+"""Asked together, so that up to four values each get a cell of their own."""
 SEED = 0
 BLOCK_ROWS = 1 << 13
 BLOCK_KEYS = 1 << 16
@@ -38,18 +39,17 @@ class Questions:
         # NumPy promises that this generator's stream never changes.
         random = np.random.RandomState(SEED)
         ordered = np.sort(values, axis=1)
-        most_cuts = np.where(is_number, 1, ordered[:, -1].clip(1, CUTS_PER_CATEGORY)).astype(int)
-        # Even steps through the weights give each axis its due more surely than free draws do.
-        steps = (random.permutation(TABLES * DEPTH) + 0.5) / (TABLES * DEPTH)
-        drawn = np.searchsorted(weights.cumsum(), steps * weights.sum())
-        axes = drawn.repeat(most_cuts[drawn])[: len(drawn)].reshape(TABLES, DEPTH).T
+        cuts_each = np.where(is_number, 1, ordered[:, -1].clip(1, CUTS_PER_CATEGORY)).astype(int)
+        axes, turns = _draw_axes(random, weights, cuts_each)
 
         # The lowest and highest of so many rows, drawn from their known distributions.
         depths = random.random_sample((2, *axes.shape)) ** (1 / np.geomspace(*REACH, TABLES))
         ranks = (depths * ordered.shape[1]).astype(int).clip(max=ordered.shape[1] - 1)
         low, high = ordered[axes, -1 - ranks[0]], ordered[axes, ranks[1]]
-        low, high = np.where(low < high, (low, high), (ordered[axes, 0], ordered[axes, -1]))
-        cuts = low + (high - low) * random.random_sample(axes.shape)
+        few_values = ~is_number & (ordered[:, -1] <= CUTS_PER_CATEGORY)
+        whole = few_values[axes] | (low >= high)
+        low, high = np.where(whole, (ordered[axes, 0], ordered[axes, -1]), (low, high))
+        cuts = low + (high - low) * (turns + random.random_sample(axes.shape)) / cuts_each[axes]
         return cls(axes, narrowed(cuts.astype(np.float32)))
 
     def cells(self, places: np.ndarray) -> Iterator[Block]:
@@ -65,6 +65,17 @@ class Questions:
                     rows,
                     _cells(places[:, rows], self.axes[:, tables], self.cuts[:, tables]),
                 )
+
+
+def _draw_axes(
+    random: np.random.RandomState, weights: np.ndarray, cuts_each: np.ndarray
+) -> np.ndarray:
+    """Each question's axis, and its turn among the cuts that are made there together."""
+    # Even steps through the weights give each axis its due more surely than free draws do.
+    steps = (random.permutation(TABLES * DEPTH) + 0.5) / (TABLES * DEPTH)
+    drawn = np.searchsorted(weights.cumsum(), steps * weights.sum())
+    asked = [(axis, turn) for axis in drawn.tolist() for turn in range(cuts_each[axis])]
+    return np.reshape(asked[: TABLES * DEPTH], (TABLES, DEPTH, 2)).T
 
 
 def _cells(places: np.ndarray, axes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
