@@ -122,6 +122,21 @@ def test_settings_settle_it(read):
     assert read(as_file(["-999", "-999.0", "1"]), missing=[-999]).columns["x"] == [None, None, 1]
 
 
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("20260131", JAN_31),
+        ("46053", JAN_31),
+        ("46053.5", datetime(2026, 1, 31, 12)),
+        ("1769860800", datetime(2026, 1, 31, 12, tzinfo=UTC)),
+        ("1769860800250", datetime(2026, 1, 31, 12, 0, 0, 250_000, tzinfo=UTC)),
+    ],
+)
+def test_numbers_are_dates_only_where_the_settings_say_so(read, cell, value):
+    assert read(as_file([cell])).columns["x"] == [float(cell)]
+    assert read(as_file([cell]), types={"x": "date"}).columns["x"] == [value]
+
+
 def test_another_column_or_file_settles_it(read):
     assert read("a;b\n1,5;1,234\n").columns == {"a": [1.5], "b": [1.234]}
     assert read("a,b\n31/01/2026,01/02/2026\n").columns["b"] == [FEB_1]

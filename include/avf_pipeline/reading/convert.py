@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from avf import storage
-from avf.engine import Engine, Threads
+from avf.engine import Engine
 from avf.errors import DataError, StorageError
 from avf.options import STRAY_PREFIX
 from avf.rows import Part
@@ -155,8 +155,9 @@ class _Conversion:
             report.chunks.update(new.chunks)
 
     def _map(self, pieces: list[Piece], title: str) -> list[PieceReport]:
-        engine = self.engine if len(pieces) > 1 else Threads()
-        return engine.map(convert_piece, pieces, title)
+        if len(pieces) > 1:
+            return self.engine.map(convert_piece, pieces, title)
+        return [convert_piece(replace(piece, is_alone=True)) for piece in pieces]
 
     def _settle_rejects(self, done: Converted) -> None:
         lists = {chunk.rejects_uri: row for row, chunk in self._chunks() if chunk.rejects_uri}

@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 from avf import storage
 from avf.storage import FileInfo
 
-WILDCARD = re.compile(r"[*?[]")
 # What Spark, Hadoop, editors, browsers and operating systems leave beside the data.
 NOT_DATA = re.compile(
     r"[._]|~\$|(thumbs\.db|desktop\.ini|.*(\.(crc|tmp|part|crdownload)|~|_\$folder\$))$", re.I
@@ -19,13 +18,21 @@ def find_files(pattern: str) -> list[FileInfo]:
     uri = storage.absolute(pattern)
     if storage.is_http(uri):
         return [file] if (file := storage.stat(uri)) else []
-    # A name is tried as it stands first: folders such as `exports [old]` are not patterns.
+    # Names and brackets are first tried as they stand: `exports [old]` is no pattern.
     if found := _file_or_folder(uri):
         return found
-    if not WILDCARD.search(uri):
-        return []
-    found = _local_matches(uri) if storage.is_local(uri) else _remote_matches(uri)
-    return sorted(set(found), key=lambda file: file.uri)
+    matches = _local_matches if storage.is_local(uri) else _remote_matches
+    for wildcard, escape in ((r"[*?]", "[[]"), (r"[*?[]", "[")):
+        above, *below = re.split(wildcard, uri)
+        if below:
+            root = above.rpartition("/")[0] + "/"
+            parts = uri[len(root) :].replace("[", escape).rstrip("/").split("/")
+            files = {
+                f for f in matches(root, parts) if is_data(_unnamed(f.uri[len(root) :], parts))
+            }
+            if files:
+                return sorted(files, key=lambda file: file.uri)
+    return []
 
 
 def is_data(relative_path: str) -> bool:
@@ -40,30 +47,14 @@ def _file_or_folder(uri: str) -> list[FileInfo]:
     return [file for file in storage.list_files(uri) if is_data(file.uri[below:])]
 
 
-def _local_matches(pattern: str) -> list[FileInfo]:
-    for spelling in (pattern.replace("[", "[[]"), pattern):
-        paths = glob.glob(spelling, recursive=True)
-        if paths:
-            break
-    root, parts = _split(pattern)
-    files = (file for path in paths for file in _file_or_folder(path))
-    return [file for file in files if is_data(_unnamed(file.uri[len(root) :], parts))]
+def _local_matches(root: str, parts: list[str]) -> list[FileInfo]:
+    paths = glob.glob("/".join(parts), root_dir=root, recursive=True)
+    return [file for path in paths for file in _file_or_folder(root + path)]
 
 
-def _remote_matches(pattern: str) -> list[FileInfo]:
-    root, parts = _split(pattern)
-    named = ((file, file.uri[len(root) :]) for file in storage.list_files(root))
-    return [
-        file
-        for file, path in named
-        if _matches(path.split("/"), parts) and is_data(_unnamed(path, parts))
-    ]
-
-
-def _split(pattern: str) -> tuple[str, list[str]]:
-    """The folder above the first wildcard, and the names below it."""
-    root = WILDCARD.split(pattern)[0].rpartition("/")[0] + "/"
-    return root, pattern[len(root) :].rstrip("/").split("/")
+def _remote_matches(root: str, parts: list[str]) -> list[FileInfo]:
+    files = storage.list_files(root)
+    return [file for file in files if _matches(file.uri[len(root) :].split("/"), parts)]
 
 
 def _unnamed(path: str, parts: list[str]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from avf.engine import Engine, Threads
@@ -14,7 +15,7 @@ from avf_pipeline.reading.cells.column import Spellings
 from avf_pipeline.reading.cells.decide import TEXT, decide
 from avf_pipeline.reading.converted import Converted, pack
 from avf_pipeline.reading.formats.columns import is_flat
-from avf_pipeline.reading.formats.parquet import corruption
+from avf_pipeline.reading.formats.parquet import corruption, open_parquet
 from avf_pipeline.reading.limits import MB
 from avf_pipeline.reading.names import tidy
 from avf_pipeline.reading.settings import ReadSettings
@@ -22,7 +23,7 @@ from avf_pipeline.reading.source import Span, open_source
 
 MANY_FILES = 64
 SAMPLE_ROWS = 2048
-SAMPLED_GROUPS = 3
+LONGEST_VALUE = 200
 
 
 def use_in_place(files: Sequence[Span], settings: ReadSettings, engine: Engine) -> Converted | None:
@@ -54,7 +55,7 @@ def _inspect(settings: ReadSettings, file: Span) -> tuple[pa.Schema, int] | None
         if source.format.name != "parquet" or not source.stream.seekable():
             return None
         with corruption():
-            parquet = pq.ParquetFile(source.stream, pre_buffer=False, buffer_size=1 << 16)
+            parquet = open_parquet(source.stream)
             schema = parquet.schema_arrow
             names = tuple(schema.names)
             if not names or tidy(names)[0] != names or not all(map(is_flat, schema.types)):
@@ -69,20 +70,22 @@ def _inspect(settings: ReadSettings, file: Span) -> tuple[pa.Schema, int] | None
 def _stays_text(parquet: pq.ParquetFile, names: list[str], settings: ReadSettings) -> bool:
     """Numbers or dates stored as text are typed, as they would be in a CSV file."""
     count = parquet.metadata.num_row_groups
-    groups = sorted(
-        {count * step // SAMPLED_GROUPS for step in range(SAMPLED_GROUPS * bool(count))}
-    )
+    groups = sorted({0, count // 2, count - 1}) if count else []
     heads = (parquet.iter_batches(SAMPLE_ROWS, [g], names, use_threads=False) for g in groups)
-    sample = pa.Table.from_batches(
-        [batch for head in heads if (batch := next(head, None)) is not None],
-        pa.schema([parquet.schema_arrow.field(name) for name in names]),
-    )
+    batches = [batch for head in heads if (batch := next(head, None)) is not None]
     for name in names:
-        column = sample[name]
-        if column.null_count == len(column):
-            column = parquet.read([name], use_threads=False)[name].drop_null()[:SAMPLE_ROWS]
-        text = column.cast(pa.string()).combine_chunks()
-        reading = decide({name: Spellings(text, settings.date_format, None).evidence}, settings)
-        if reading[name] != TEXT and len(text):
+        sample = [batch[name] for batch in batches if batch[name].null_count < len(batch)]
+        if not sample:
+            sample = parquet.read([name], use_threads=False)[name].drop_null()[:SAMPLE_ROWS].chunks
+        text = pa.chunked_array(map(_shortened, sample), pa.string()).combine_chunks()
+        evidence = Spellings(text, settings.date_format, None).evidence
+        if len(text) and decide({name: evidence}, settings)[name] != TEXT:
             return False
     return True
+
+
+def _shortened(text: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(text.type):
+        used = text.indices.dictionary_encode()
+        return _shortened(text.dictionary.take(used.dictionary)).take(used.indices)
+    return pc.utf8_slice_codeunits(text.cast(pa.string()), 0, LONGEST_VALUE)

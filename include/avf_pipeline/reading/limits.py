@@ -6,7 +6,7 @@ MAX_COLUMNS = 10_000
 MAX_ROW_BYTES = 16 * MB
 """Of one row of a text file, and so of one cell."""
 MAX_NESTING = 32
-MAX_EXPANSION = 500
+MAX_EXPANSION = 200
 """How many times its size a compressed file may give, once it has given `FREE_EXPANSION`."""
 FREE_EXPANSION = 128 * MB
 MAX_JSON_ARRAY_BYTES = 64 * MB

@@ -1,6 +1,7 @@
 """One piece of work: some small files or a span of a large one, read and written as Parquet."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,8 @@ class Piece:
     """None on the first pass, when each chunk goes by its own evidence."""
     only: frozenset[int] | None = None
     """The chunks to write again on the second pass."""
+    is_alone: bool = False
+    """With no other piece to keep the cores busy, a chunk is written while the next is read."""
 
 
 @dataclass
@@ -92,13 +95,26 @@ class _Pending:
 def convert_piece(piece: Piece) -> PieceReport:
     report = PieceReport()
     try:
-        for number, pending in enumerate(_gathered(piece, report)):
-            if piece.only is None or number in piece.only:
-                with naming(piece.spans[0].name, piece.settings):
-                    report.chunks[number] = _write(piece, number, pending)
+        with naming(piece.spans[0].name, piece.settings):
+            report.chunks = dict(_written(piece, _gathered(piece, report)))
     except BadCut:
         report.bad_cut = True
     return report
+
+
+def _written(piece: Piece, chunks: Iterator[_Pending]) -> Iterator[tuple[int, ChunkReport]]:
+    wanted = ((n, chunk) for n, chunk in enumerate(chunks) if piece.only is None or n in piece.only)
+    if not piece.is_alone:
+        yield from ((number, _write(piece, number, chunk)) for number, chunk in wanted)
+        return
+    with ThreadPoolExecutor(1) as writer:
+        writing = None
+        for number, chunk in wanted:
+            if writing:
+                yield writing[0], writing[1].result()
+            writing = number, writer.submit(_write, piece, number, chunk)
+        if writing:
+            yield writing[0], writing[1].result()
 
 
 def _gathered(piece: Piece, report: PieceReport) -> Iterator[_Pending]:

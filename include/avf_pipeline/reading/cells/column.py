@@ -113,7 +113,7 @@ class Spellings:
         self._lower = pc.ascii_lower(text)
         self._is_marker = self._is_boolean = np.zeros(len(text), bool)
         if (pc.min(pc.binary_length(text)).as_py() or 0) <= len("false"):
-            self._is_marker = mask(pc.is_in(self._lower, pa.array(sorted(MISSING_MARKERS))))
+            self._is_marker = mask(pc.is_in(self._lower, pa.array(MISSING_MARKERS)))
             self._is_boolean = mask(pc.is_in(self._lower, pa.array(["true", "false"])))
         is_word = mask(text.is_valid()) & ~self._is_marker & ~self._is_boolean
         self._count(Seen.MARKER, np.flatnonzero(self._is_marker))
@@ -127,7 +127,11 @@ class Spellings:
         for seen in [Seen.DATE] if wanted == "date" else [Seen.NUMBER, Seen.DATE]:
             if len(rows := np.flatnonzero(is_open & is_word)):
                 cells = text.take(rows)
-                found = Numbers(cells) if seen == Seen.NUMBER else Dates(cells, date_format)
+                found = (
+                    Numbers(cells)
+                    if seen == Seen.NUMBER
+                    else Dates(cells, date_format, wanted == "date")
+                )
                 is_word[self._note(seen, rows[found.rows], found)] = False
         self._count(Seen.WORD, np.flatnonzero(is_word))
 

@@ -21,6 +21,8 @@ DATE = (
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[AP]M)? ?"
     r"(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
+COUNT = r"^(\d{5}|\d{9,10}|\d{12,13})(\.\d+)?$"
+SERIAL_1970 = 25_569
 DAY = 86_400
 NANOSECOND_RANGE = 2**63 // 10**9 - DAY
 LAST_SHORT_YEAR = 68
@@ -30,7 +32,8 @@ LAST_SHORT_YEAR = 68
 class Dates:
     """The dates among some texts. `rows` says which they are; all else runs along `rows`."""
 
-    def __init__(self, text: pa.Array, date_format: str | None) -> None:
+    def __init__(self, text: pa.Array, date_format: str | None, counted: bool) -> None:
+        """With `counted`, bare numbers are read too."""
         size = len(text)
         self._seconds, self._swapped = np.zeros(size, np.int64), np.zeros(size, np.int64)
         self._nanoseconds = np.zeros(size, np.int64)
@@ -41,6 +44,8 @@ class Dates:
         rows = np.flatnonzero(matching(text, DATE) & ~self._is[Seen.DATE])
         if len(rows) and not self._read_iso(text.take(rows), rows):
             self._read_spelled(text.take(rows), rows)
+        if counted:
+            self._read_counted(text)
 
         self.rows = np.flatnonzero(self._is[Seen.DATE])
         self.traits = {seen: self._is[seen][self.rows] for seen in kinds}
@@ -63,11 +68,26 @@ class Dates:
 
     def _read_formatted(self, text: pa.Array, date_format: str) -> None:
         found = pc.strptime(text, date_format, "s", error_is_null=True)
-        rows = np.flatnonzero(mask(found.is_valid()))
-        self._seconds[rows] = found.drop_null().view(pa.int64()).to_numpy()
+        rows = np.flatnonzero(mask(found.is_valid()) & ~self._is[Seen.DATE])
+        self._seconds[rows] = found.take(rows).view(pa.int64()).to_numpy()
         has_time = any(code in date_format for code in ("%H", "%I", "%T", "%R"))
         self._is[Seen.DATE][rows], self._is[Seen.TIME][rows] = True, has_time
         self._is[Seen.NAIVE][rows] = has_time and "%z" not in date_format
+
+    def _read_counted(self, text: pa.Array) -> None:
+        """20260131, a spreadsheet's days since 1900, or seconds or milliseconds since 1970."""
+        compact = matching(text, r"^(19|20)\d{6}$")
+        self._read_formatted(pc.if_else(compact, text, None), "%Y%m%d")
+        rows = np.flatnonzero(matching(text, COUNT) & ~self._is[Seen.DATE])
+        counts = text.take(rows).cast(pa.float64()).to_numpy()
+        is_serial = counts < 1e5
+        since_1970 = np.where(counts < 1e10, counts * 1000, counts)
+        milliseconds = np.where(is_serial, np.rint((counts - SERIAL_1970) * DAY) * 1000, since_1970)
+        seconds, rest = np.divmod(np.rint(milliseconds).astype(np.int64), 1000)
+        self._seconds[rows], self._nanoseconds[rows] = seconds, rest * 10**6
+        self._is[Seen.DATE][rows] = True
+        self._is[Seen.NAIVE][rows] = is_serial & (seconds % DAY != 0)
+        self._is[Seen.TIME][rows] = ~is_serial | (seconds % DAY != 0)
 
     def _read_iso(self, text: pa.Array, rows: np.ndarray) -> bool:
         for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):

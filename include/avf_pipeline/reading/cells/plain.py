@@ -33,52 +33,93 @@ def read_plain(text: pa.Array) -> Plain | None:
         return None
     if any(cell != cell.strip() for cell in numbers):
         text = pc.ascii_trim_whitespace(text)
-    if text.offset:
-        text = pa.concat_arrays([text])
-    _, offsets, characters = text.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(text) + 1)
-    data = np.frombuffer(characters, np.uint8, bounds[-1])
-    starts, ends = bounds[:-1], bounds[1:]
-    lengths = ends - starts
-    first = data.take(starts, mode="clip")
+    return _Bytes(pa.concat_arrays([text]) if text.offset else text).read()
 
-    has_points = has_commas = False
-    is_plain = lengths > 0
-    if data.min() < ZERO or data.max() > NINE:
-        has_points, has_commas = bool((data == POINT).any()), bool((data == COMMA).any())
-        is_plain &= (first - MINUS <= NINE - MINUS) & (data.take(ends - 1) - ZERO <= 9)
-    if has_commas and not has_points:
-        data = np.where(data == COMMA, np.uint8(POINT), data)
-    zeros = np.flatnonzero((first == ZERO) & (lengths > 1))
-    is_plain[zeros] &= data[starts[zeros] + 1] == POINT
-    if text.null_count:
-        is_plain &= mask(text.is_valid())
 
-    has_marks = has_points or has_commas
-    values = _cast(offsets, data, is_plain, has_marks)
-    if values is None:
-        return None
-    counts = Counter[Seen]()
-    if values.type == pa.int64():
-        integers = np.frombuffer(values.buffers()[1], np.int64, len(values))
-        if lengths.max() > 15:
+class _Bytes:
+    """A text array as Arrow lays it out: all characters in a row, and where each cell starts."""
+
+    def __init__(self, text: pa.Array) -> None:
+        self.text = text
+        _, self.offsets, characters = text.buffers()
+        bounds = np.frombuffer(self.offsets, np.int32, len(text) + 1)
+        self.data = np.frombuffer(characters, np.uint8, bounds[-1])
+        self.starts, self.ends = bounds[:-1], bounds[1:]
+        self.lengths = self.ends - self.starts
+        self.is_filled = self.lengths > 0
+        if text.null_count:
+            self.is_filled &= mask(text.is_valid())
+
+    def read(self) -> Plain | None:
+        data = self.data
+        only_digits = data.min() >= ZERO and data.max() <= NINE
+        if only_digits and len(data) == len(self.text) and self.is_filled.all():
+            digits = pa.array((data - ZERO).astype(np.int64))
+            return Plain(digits, None, Counter({Seen.NUMBER: len(digits)}))
+
+        first, is_plain, mark = data.take(self.starts, mode="clip"), self.is_filled.copy(), None
+        if not only_digits:
+            is_plain &= (first - MINUS <= NINE - MINUS) & (data.take(self.ends - 1) - ZERO <= 9)
+            mark = "." if POINT in data else "," if COMMA in data else None
+        if mark == ",":
+            self.data = data = np.where(data == COMMA, np.uint8(POINT), data)
+        zeros = np.flatnonzero((first == ZERO) & (self.lengths > 1))
+        is_plain[zeros] &= data.take(self.starts.take(zeros) + 1) == POINT
+
+        numbers = self._cast(is_plain, [pa.float64()] if mark else [pa.int64(), pa.float64()])
+        if numbers is None:
+            return None
+        counts = Counter[Seen]()
+        if numbers.type == pa.float64():
+            floats = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers))
+            is_plain &= np.abs(floats) < EXACT_IN_FLOAT
+            numbers = _masked(numbers.type, is_plain, numbers.buffers()[1])
+            counts = self._marks(floats, is_plain, first, mark)
+        elif self.lengths.max() > 15:
+            integers = np.frombuffer(numbers.buffers()[1], np.int64, len(numbers))
             counts[Seen.LONG] = count(is_plain & is_long(integers))
-    else:
-        floats = np.frombuffer(values.buffers()[1], np.float64, len(values))
-        is_plain &= np.abs(floats) < EXACT_IN_FLOAT
-        is_either = _may_be_thousands(data, starts, ends, first) & is_plain
-        either = count(is_either)
-        counts[Seen.FRACTION] = count(is_plain & ~is_either & (floats != np.rint(floats)))
-        marked = count(data == POINT)
-        if len(others := np.flatnonzero(~is_plain & (lengths > 0))):
-            mark = "." if has_points else ","
-            marked -= pc.sum(pc.count_substring(text.take(others), mark)).as_py() or 0
-        counts[Seen.POINT if has_points else Seen.COMMA] = marked - either
-        counts[Seen.EITHER_POINT if has_points else Seen.EITHER_COMMA] = either
-        values = _masked(pa.float64(), is_plain, values.buffers()[1])
-    counts[Seen.NUMBER] = count(is_plain)
-    others = np.flatnonzero(~is_plain & (lengths > 0))
-    return Plain(values, others if len(others) else None, counts)
+        counts[Seen.NUMBER] = count(is_plain)
+        others = np.flatnonzero(self.is_filled & ~is_plain)
+        return Plain(numbers, others if len(others) else None, counts)
+
+    def _cast(self, chosen: np.ndarray, kinds: list[pa.DataType]) -> pa.Array | None:
+        text = _masked(pa.string(), chosen, self.offsets, pa.py_buffer(self.data))
+        for kind in kinds:
+            with suppress(pa.ArrowInvalid):
+                # A cast goes on after a failure, and slowly, so a few cells are tried first.
+                text[:64].cast(kind)
+                return text.cast(kind)
+        return None
+
+    def _marks(
+        self, floats: np.ndarray, is_plain: np.ndarray, first: np.ndarray, mark: str | None
+    ) -> Counter[Seen]:
+        is_either = self._may_be_thousands(first) & is_plain
+        either, marked = count(is_either), count(self.data == POINT)
+        if mark and len(others := np.flatnonzero(self.is_filled & ~is_plain)):
+            marked -= pc.sum(pc.count_substring(self.text.take(others), mark)).as_py()
+        return Counter(
+            {
+                Seen.FRACTION: count(is_plain & ~is_either & (floats != np.rint(floats))),
+                Seen.COMMA if mark == "," else Seen.POINT: marked - either,
+                Seen.EITHER_COMMA if mark == "," else Seen.EITHER_POINT: either,
+            }
+        )
+
+    def _may_be_thousands(self, first: np.ndarray) -> np.ndarray:
+        """1.234 up to 999.999."""
+        is_negative = first == MINUS
+        found = (self.lengths - is_negative - 5).view(np.uint32) <= 2
+        if found.any():
+            found &= self.data.take(self.ends - 4, mode="clip") == POINT
+        rows = np.flatnonzero(found)
+        ends = self.ends.take(rows)
+        found[rows] = (
+            (self.data.take(self.starts.take(rows) + is_negative.take(rows)) != ZERO)
+            & (self.data.take(ends - 3) <= NINE)
+            & (self.data.take(ends - 2) <= NINE)
+        )
+        return found
 
 
 def is_long(integers: np.ndarray) -> np.ndarray:
@@ -88,32 +129,3 @@ def is_long(integers: np.ndarray) -> np.ndarray:
 def _masked(kind: pa.DataType, valid: np.ndarray, *buffers: pa.Buffer) -> pa.Array:
     bits = None if valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
     return pa.Array.from_buffers(kind, len(valid), [bits, *buffers])
-
-
-def _cast(
-    offsets: pa.Buffer, data: np.ndarray, chosen: np.ndarray, has_marks: bool
-) -> pa.Array | None:
-    text = _masked(pa.string(), chosen, offsets, pa.py_buffer(data))
-    for kind in [pa.float64()] if has_marks else [pa.int64(), pa.float64()]:
-        with suppress(pa.ArrowInvalid):
-            # A cast goes on after a failure, and slowly, so a few cells are tried first.
-            text[:64].cast(kind)
-            return text.cast(kind)
-    return None
-
-
-def _may_be_thousands(
-    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, first: np.ndarray
-) -> np.ndarray:
-    """1.234 up to 999.999."""
-    is_negative = first == MINUS
-    found = (ends - starts - is_negative - 5).astype(np.uint32) <= 2
-    rows = np.flatnonzero(found)
-    last = ends[rows]
-    found[rows] = (
-        (data[last - 4] == POINT)
-        & (data[starts[rows] + is_negative[rows]] != ZERO)
-        & (data[last - 3] <= NINE)
-        & (data[last - 2] <= NINE)
-    )
-    return found

@@ -21,6 +21,7 @@ from avf_pipeline.reading.source import BadCut, Batch, Block, Source, not_text
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 TOTALS_LINE = re.compile(rf'(?m)^"?{TOTAL}"? *[^\w ]'.encode())
+SEPARATOR_HINT = re.compile(rb'"?sep=([ -~\t])"?[\r\n]')
 CUT_TRIES = 50
 
 
@@ -52,6 +53,10 @@ class Shape:
     def may_skip(self, table: pa.Table) -> bool:
         """Whether some row may be blank or repeat the header. Most tables need one column."""
         suspects, header = None, self.layout.header or ()
+        if len(table) < SAMPLE_ROWS:
+            cells = {(cell or "").strip() for cell in table[0].to_pylist()}
+            if cells.isdisjoint(("", *header[:1])):
+                return False
         for place, column in enumerate(table.itercolumns()):
             cells = pc.utf8_trim_whitespace(column if suspects is None else column.take(suspects))
             fitting = pc.is_in(cells, pa.array([None, "", *header[place : place + 1]]))
@@ -135,7 +140,7 @@ def _clean_table(data: bytes, lines: int, shape: Shape) -> pa.Table | None:
     quote = shape.dialect.quote.encode()
     if quote and quote in data:
         # Arrow lets a stray quote swallow the lines after it. With a row a line, none did.
-        is_plain = len(table) == lines and b"\\" + quote not in data
+        is_plain = len(table) == lines and not (b"\\" in data and b"\\" + quote in data)
         doubtful = data[data.rfind(b"\n", 0, -1) + 1 :] if is_plain else data
         if not is_well_quoted(doubtful, shape.dialect):
             return None
@@ -169,13 +174,14 @@ def _shape(data: bytes, source: Source) -> Shape | None:
 
 def _find_shape(data: bytes, source: Source) -> Shape | None:
     settings = source.settings
-    skipped = settings.skip_rows or 0
+    hint = SEPARATOR_HINT.match(data)
+    skipped = settings.skip_rows or int(bool(hint))
     sample = b"".join(_first_lines(data, skipped + SAMPLE_ROWS)[skipped:])
     if not sample.strip():
         return None
     if 10 * sample.count(0, 0, 400) > min(400, len(sample)):
         raise not_text(settings)
-    dialect = find_dialect(sample.decode(), source.span.name, settings)
+    dialect = find_dialect(sample.decode(), source.span.name, settings, hint and hint[1].decode())
     text = dialect.plain(sample).decode()
     reader = dialect.reader(io.StringIO(text, newline=""))
     grid, ends = [], [0]

@@ -54,18 +54,17 @@ class Dialect:
         return {"delimiter": self.delimiter, "quotechar": self.quote or None, "quoting": quoting}
 
 
-def find_dialect(sample: str, name: str, settings: ReadSettings) -> Dialect:
+def find_dialect(sample: str, name: str, settings: ReadSettings, hint: str | None) -> Dialect:
+    """`hint` is the separator that a first line of `sep=;` names for Excel."""
     quote = settings.quote
     bare = re.sub(f"{quote}[^{quote}]*{quote}", "x", sample) if quote else sample
     lines = [line for line in re.split("[\r\n]", bare) if line.strip()]
-    separator = settings.delimiter or _separator(sample, lines, name)
+    separator = settings.delimiter or hint or _separator(sample, lines, name)
     padded = any(0 < line.count(separator) == line.count(f"{separator} ") for line in lines[-3:])
     return Dialect(separator, quote, padded)
 
 
 def _separator(sample: str, lines: list[str], name: str) -> str:
-    if hint := re.match(r'"?sep=([ -~\t])"?[\r\n]', sample):
-        return hint[1]
     # The library takes 0.3 s to load, so it is not asked where only one separator is in use.
     uses = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
     everywhere = [mark for mark in SEPARATORS if uses[mark] == len(lines)]

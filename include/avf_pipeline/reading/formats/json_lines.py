@@ -13,7 +13,8 @@ from avf_pipeline.reading.limits import MAX_JSON_ARRAY_BYTES, MAX_NESTING, MB, U
 from avf_pipeline.reading.names import check_width, tidy
 from avf_pipeline.reading.source import Batch, Reject, Source, not_text
 
-BATCH_CELLS = 2_000_000
+BATCH_CELLS = 250_000
+ARROW_CELLS = 10_000_000
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 
 
@@ -82,7 +83,7 @@ def _batches(values: Iterable[tuple[int, bytes | None, Any]]) -> Iterator[Batch]
         check_width(len(names))
         if len(rows) * len(names) > BATCH_CELLS:
             yield Batch(_table(rows, names), rejects)
-            rows, rejects = [], []
+            rows, rejects, names = [], [], {}
     yield Batch(_table(rows, names), rejects)
 
 
@@ -136,7 +137,7 @@ def _by_arrow(data: bytes, lines: int, fields: pa.StructType | None) -> pa.Table
     from pyarrow import json as arrow_json
 
     # Arrow sizes every column for every line, and takes a line of `null` for a row.
-    if fields is None or not data.startswith(b"{") or lines * len(fields) > 5 * BATCH_CELLS:
+    if fields is None or not data.startswith(b"{") or lines * len(fields) > ARROW_CELLS:
         return None
     if b"\nn" in data:
         return None

@@ -14,6 +14,7 @@ from avf_pipeline.reading.settings import ReadSettings
 Row = Sequence[str]
 
 SAMPLE_ROWS = 100
+SAMPLE_COLUMNS = 200
 MAX_TITLE_ROWS = 30
 FIGURES = r"[-+−(]?[$€£¥₹]?[.,]?\d[\d\s.,:/'+TZ-]*([eE][-+]?\d+)?\s?([%$€£¥₹)]|[AP]M|UTC)?"
 VALUE = re.compile(f"{FIGURES}|(?i:true|false)")
@@ -186,7 +187,7 @@ def _column(rows: list[Header], place: int) -> list[str]:
 
 
 def _value_columns(rows: list[Header], width: int) -> list[int]:
-    columns = (_column(rows[:20], place) for place in range(width))
+    columns = (_column(rows[:20], place) for place in range(min(width, SAMPLE_COLUMNS)))
     return [
         place
         for place, cells in enumerate(columns)

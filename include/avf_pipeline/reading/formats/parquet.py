@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from avf_pipeline.reading.formats.columns import flat_table
@@ -17,10 +19,7 @@ BATCH_BYTES = 32 * MB
 
 def read(source: Source) -> Iterator[Batch]:
     with source.seekable() as stream, corruption():
-        file = pq.ParquetFile(
-            stream, pre_buffer=False, buffer_size=MB, page_checksum_verification=True
-        )
-        check_width(file.metadata.num_columns)
+        file = open_parquet(stream)
         for group in _groups(file.metadata, source.span):
             size = file.metadata.row_group(group)
             rows = min(
@@ -28,7 +27,31 @@ def read(source: Source) -> Iterator[Batch]:
                 BATCH_BYTES * size.num_rows // max(1, size.total_byte_size),
             )
             for batch in file.iter_batches(max(1, rows), [group], use_threads=False):
-                yield Batch(flat_table(batch), [])
+                step = _rows_that_fit(batch)
+                for start in range(0, len(batch), step):
+                    yield Batch(flat_table(batch.slice(start, step)), [])
+
+
+def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
+    """Dictionaries stay as they are: spelled out, a small one can fill the memory."""
+    metadata = pq.read_metadata(stream)
+    check_width(metadata.num_columns)
+    first = metadata.row_group(0) if metadata.num_row_groups else None
+    columns = [first.column(place) for place in range(first.num_columns)] if first else []
+    return pq.ParquetFile(
+        stream,
+        metadata=metadata,
+        read_dictionary=[
+            place
+            for place, column in enumerate(columns)
+            if column.has_dictionary_page
+            and column.physical_type == "BYTE_ARRAY"
+            and not metadata.schema.column(place).max_repetition_level
+        ],
+        pre_buffer=False,
+        buffer_size=1 << 16,
+        page_checksum_verification=True,
+    )
 
 
 @contextmanager
@@ -41,6 +64,12 @@ def corruption() -> Iterator[None]:
             raise
         cause = str(error).partition("\n")[0].partition(". ")[0]
         raise Unreadable(f"the Parquet file is cut short or corrupt ({cause})") from None
+
+
+def _rows_that_fit(batch: pa.RecordBatch) -> int:
+    encoded = (column for column in batch.columns if pa.types.is_dictionary(column.type))
+    longest = (pc.max(pc.binary_length(column.dictionary)).as_py() or 0 for column in encoded)
+    return max(1, BATCH_BYTES // (sum(longest) + 1))
 
 
 def _groups(metadata: pq.FileMetaData, span: Span) -> range:

@@ -15,6 +15,7 @@ from avf_pipeline.reading.formats.layout import Layout
 from avf_pipeline.reading.limits import MAX_ROW_BYTES
 from avf_pipeline.reading.source import Reject
 
+SHORT_BYTES = 8192
 UNCLOSED = "a quote that is never closed"
 
 
@@ -27,8 +28,11 @@ class Record(NamedTuple):
 
 
 def is_well_quoted(data: bytes, dialect: Dialect) -> bool:
-    pattern = rf"\A(?:{_cell(dialect)}[{_escaped(dialect.delimiter)}\r\n])*\z"
-    return pc.match_substring_regex(pa.scalar(data, pa.binary()), pattern).as_py()
+    cells = rf"(?:{_cell(dialect)}[{_escaped(dialect.delimiter)}\r\n])*"
+    # Arrow's matcher is far faster, but compiles the pattern anew for each call.
+    if len(data) < SHORT_BYTES:
+        return bool(re.fullmatch(cells.encode(), data))
+    return pc.match_substring_regex(pa.scalar(data, pa.binary()), rf"\A{cells}\z").as_py()
 
 
 @dataclass(frozen=True)
@@ -130,4 +134,4 @@ def _cell(dialect: Dialect) -> str:
 
 
 def _escaped(text: str) -> str:
-    return "".join(rf"\x{{{ord(character):x}}}" for character in text)
+    return "".join(rf"\x{ord(letter):02x}" if letter.isascii() else letter for letter in text)
