@@ -10,8 +10,8 @@ help: ## List the targets
 
 setup: $(READY) ## Install everything into .venv
 
-demo: java $(READY) ## Four weeks of New York's flights, and the storm of 8 February 2013
-	@$(BIN)/avf run include/datasets/flights.yaml --date 2013-02-06 --to 2013-02-10 >/dev/null
+demo: java $(READY) ## Some weeks of New York flights, and the storm of 8 February 2013
+	@$(BIN)/avf run include/datasets/flights.yaml --date 2013-01-28 --to 2013-02-10 >/dev/null
 	@$(BIN)/avf show include/datasets/flights.yaml --list
 	@echo
 	@$(BIN)/avf show include/datasets/flights.yaml --date 2013-02-08
