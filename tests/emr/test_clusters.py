@@ -4,8 +4,10 @@ These fetch wheels from the package registry.
 """
 
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import boto3
 import pytest
@@ -39,14 +41,18 @@ SUITE = {
 
 @pytest.fixture(scope="module")
 def bundle(emr_server, tmp_path_factory):
+    """AVF_TEST_BUNDLES may name a folder that keeps it from one run to the next."""
+    folder = tmp_path_factory.mktemp("built")
+    project = Project(folder, os.getenv("AVF_TEST_BUNDLES"), spark={"python": PYTHON})
+    built, again = (CliRunner().invoke(main, ["bundle", str(project.file)]) for _ in range(2))
+    assert built.exit_code == 0, built.output
+    assert "up to date" in again.stderr
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", emr_server.endpoint)
         boto3.client("s3").create_bucket(Bucket="built")
-        project = Project(tmp_path_factory.mktemp("built"), "s3://built", spark={"python": PYTHON})
-        built, again = (CliRunner().invoke(main, ["bundle", str(project.file)]) for _ in range(2))
-    assert built.exit_code == 0, built.output
-    assert "up to date" in again.stderr
-    return built.stdout.strip()
+        for file in Path(built.stdout.strip()).iterdir():
+            storage.copy(str(file), f"s3://built/bundle/{file.name}")
+    return "s3://built/bundle"
 
 
 @pytest.fixture
