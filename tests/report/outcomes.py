@@ -24,7 +24,7 @@ def scored(rows=40, columns=4, cell=None, text="", **fields):
 
     def shown(row, rank):
         name = names[1 + row % 2]
-        cause = r.Cause([name], f"{name} is rare: 3 of 10,000 rows", 3, 10_000, f"rare{text}")
+        cause = r.Cause([name], f"{name} is rare: 3 of 10,000 rows", 3, 10_000, [f"rare{text}"])
         cells = [cell(row, column) for column in range(columns)]
         held_by = [f"rare:{names[1]}"] if row % 2 == 0 else []
         return r.ShownRow(row, cells, cause.text, [cause], 1.5 + row, rank, patterns=held_by)

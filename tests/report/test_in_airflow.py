@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from avf_pipeline.local.stack import USER, running
 from tests.pipeline.support import Project, day, payments
+from tests.report.webhook import webhook
 
 pytestmark = pytest.mark.airflow
 PATIENCE_MS = 600_000
@@ -20,7 +21,7 @@ PATIENCE_MS = 600_000
 def site(tmp_path_factory, aws_endpoint):
     """One data set on disk, and one in a bucket that only an Airflow connection can reach."""
     folder = tmp_path_factory.mktemp("project")
-    local = Project(folder, schedule="manual").fill(1, 3)
+    local = Project(folder, schedule="manual", notify={"slack": "alerts"}).fill(1, 3)
     local.put(4, payments(4, country="Atlantis"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", aws_endpoint)
@@ -30,11 +31,12 @@ def site(tmp_path_factory, aws_endpoint):
         outcomes = {"payments": local.run(1), "remote": remote.run(1)}
     remote.file.rename(local.file.with_name("remote.yaml"))
 
-    with running(folder, port=0) as stack, stack.api() as api:
+    with webhook() as slack, running(folder, port=0) as stack, stack.api() as api:
         connection = {"connection_id": "bucket", "conn_type": "aws", "login": "a", "password": "b"}
         connection["extra"] = json.dumps({"endpoint_url": aws_endpoint})
-        api.post(f"{stack.url}/api/v2/connections", json=connection).raise_for_status()
-        yield SimpleNamespace(stack=stack, url=stack.url, api=api, outcomes=outcomes)
+        for one in (connection, {"connection_id": "alerts"} | slack.connection):
+            api.post(f"{stack.url}/api/v2/connections", json=one).raise_for_status()
+        yield SimpleNamespace(stack=stack, url=stack.url, api=api, slack=slack, outcomes=outcomes)
 
 
 def address(uri):
@@ -135,3 +137,10 @@ def test_a_newcomer_logs_in_triggers_a_run_and_reads_its_report(browser, site):
     link = page.locator("a[href^='/avf/runs/']").get_attribute("href")
     assert f"<title>payments {day(4)}" in site.api.get(site.url + link).text
     page.close()
+
+    ended = site.api.get(
+        run.replace("/dags", "/api/v2/dags").replace("/runs/", "/dagRuns/") + "/wait?interval=1"
+    )
+    assert json.loads(ended.text.splitlines()[-1])["state"] == "success"
+    (post,) = site.slack.posts
+    assert f"{site.url}/avf/reports/payments/{day(4)}/index.html" in str(post["blocks"])

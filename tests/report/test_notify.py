@@ -2,11 +2,9 @@ import email
 import email.policy
 import json
 import socket
-import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import boto3
@@ -17,6 +15,7 @@ from avf.errors import SettingError
 from avf_pipeline.airflow.notify_ledger import BACKFILL_GAP_SECONDS, Ledger
 from avf_pipeline.settings import parse_dataset
 from tests.report.outcomes import bare, scored
+from tests.report.webhook import webhook
 
 pytestmark = pytest.mark.airflow
 LINK = "https://airflow.example/ops/avf/reports/flights/2013-02-08/index.html"
@@ -28,22 +27,9 @@ def connect(monkeypatch, name, **fields):
 
 @pytest.fixture
 def slack(monkeypatch):
-    class Webhook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if server.status == 200:
-                server.posts.append(body)
-            self.send_response(server.status)
-            self.end_headers()
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Webhook)
-    server.posts, server.status = [], 200
-    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-    address = f"http://127.0.0.1:{server.server_port}/hook"
-    connect(monkeypatch, "alerts", conn_type="slackwebhook", password=address)
-    yield server
-    server.shutdown()
-    server.server_close()
+    with webhook() as server:
+        connect(monkeypatch, "alerts", **server.connection)
+        yield server
 
 
 @pytest.fixture
@@ -160,6 +146,14 @@ def test_a_failed_channel_fails_the_task_and_alone_is_sent_on_retry(run, slack, 
     slack.status = 200
     run([scored()], "rerun", **channels)
     assert (len(slack.posts), len(inbox)) == (1, 1)
+
+
+def test_a_failure_is_announced_even_if_the_store_is_what_failed(run, slack, tmp_path):
+    (tmp_path / "no folder").touch()
+    lost = bare("failed", run_url="https://airflow.example/ops/dags/avf_flights/runs/first")
+    run([lost], store=str(tmp_path / "no folder"), slack="alerts")
+    (post,) = slack.posts
+    assert lost.run_url in str(post["blocks"])
 
 
 def test_a_try_killed_before_it_sent_is_made_up_by_its_retry(tmp_path):

@@ -1,6 +1,8 @@
 import datetime as dt
+import html
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -12,6 +14,8 @@ from avf.results import DayStats, Distribution
 from avf_pipeline.report import DayEntry, charts, mutes, render_index, render_report
 from avf_pipeline.report.terminal import render_text
 from avf_pipeline.report.wording import percent
+from avf_pipeline.settings import load_dataset
+from tests.pipeline.support import Project, day, payments, run_days
 from tests.report.outcomes import DATE, bare, scored
 
 
@@ -36,6 +40,20 @@ def test_a_thousand_rows_stay_under_two_megabytes(columns, value, text):
     assert len(page.encode()) < 2_000_000
     assert sum(row["rank"] is not None for row in data["rows"]) == 1000
     assert [at for at, _ in data["cells"][:2]] == [1, 2], "the columns that drive scores are kept"
+
+
+def test_hundreds_of_wordy_patterns_and_checks_stay_under_two_megabytes():
+    outcome = scored(1000, 300, lambda *_: "<" * 500, "<" * 480)
+    analysis, (check,) = outcome.analysis, outcome.checks
+    check.samples = [{column.name: "<" * 500 for column in analysis.columns}] * 10
+    outcome.checks = [check.model_copy(update={"observed": "<" * at}) for at in range(300)]
+    examples = [replace(row, row=row.row + 2000, rank=None) for row in analysis.ranked]
+    analysis.patterns = [
+        replace(analysis.patterns[0], examples=examples[at::200]) for at in range(200)
+    ]
+    page = render_report(outcome)
+    assert len(page.encode()) < 2_000_000
+    assert len(data_of(page)["rows"]) == 2000
 
 
 def test_a_row_is_traced_to_its_file_past_an_empty_one():
@@ -79,6 +97,18 @@ def test_a_scan_has_no_neighbours_or_mutes():
 def test_a_mute_is_valid_yaml_for_any_id(id):
     (mute,) = yaml.safe_load(mutes.snippet(id, DATE).encode())["mutes"]
     assert (mute["pattern"], mute["expires"]) == (id, dt.date(2013, 3, 10))
+
+
+def test_a_pasted_mute_quiets_its_pattern(tmp_path):
+    project = Project(tmp_path).fill(1, 3)
+    project.put(4, payments(4).replace(",SE,", ',"a: #b",'))
+    loud = project.run(4)
+    snippets = re.findall("<pre>mutes:\n(.*?)</pre>", render_report(loud), re.S)
+    with project.file.open("a") as file:
+        file.write(html.unescape("mutes:\n" + "".join(snippets)))
+    quiet = run_days(load_dataset(project.file), [day(4)])[0]
+    assert loud.status == "review"
+    assert {pattern.muted for pattern in quiet.analysis.patterns} == {"Known and expected"}
 
 
 @given(st.text())

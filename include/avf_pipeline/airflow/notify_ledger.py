@@ -1,5 +1,6 @@
 """The record of what a data set has announced, so that nothing is announced twice."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,10 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from avf import storage
+from avf.errors import AvfError
 from avf_pipeline.outcome import Outcome
+
+log = logging.getLogger(__name__)
 
 BACKFILL_GAP_SECONDS = 6 * 3600
 """Airflow does not tell a task which backfill it is in. A pause this long starts a new one."""
@@ -40,7 +44,13 @@ class Ledger:
                 _note_backfill(record)
             due[:] = [outcome for outcome in outcomes if self._claim(record, outcome)]
 
-        self._change(claim)
+        try:
+            self._change(claim)
+        except AvfError as error:
+            # A store that is down fails the run too, and that must not pass in silence.
+            log.warning("Sending with no record, so a retry will send again: %s", error)
+            yield list(outcomes)
+            return
         keys = [key for outcome in due for key in self._keys(outcome)]
         try:
             yield due

@@ -11,7 +11,6 @@ import leather
 from markupsafe import Markup
 
 from avf.results import DayStats, Distribution, Metrics, Usual
-from avf_pipeline.report import links
 from avf_pipeline.report.wording import counted, figure, percent, short_date
 
 WIDTH = 480
@@ -29,11 +28,10 @@ class Box(NamedTuple):
     bottom: float
     style: str
     title: str
-    href: str | None = None
 
 
 class _Boxes(leather.Shape):
-    """Columns and bands on two linear scales, each with a tooltip and perhaps a link."""
+    """Columns and bands on two linear scales, each with a tooltip."""
 
     def validate_series(self, series: leather.Series) -> None:
         pass
@@ -46,8 +44,7 @@ class _Boxes(leather.Shape):
             # A box keeps a sliver of height, so that a day with few rows or none is still there.
             top = min(top, bottom - 2)
             place = {"x": left, "y": top, "width": right - left, "height": bottom - top}
-            parent = SubElement(group, "a", href=box.href, tabindex="-1") if box.href else group
-            rect = SubElement(parent, "rect", {key: f"{at:.1f}" for key, at in place.items()})
+            rect = SubElement(group, "rect", {key: f"{at:.1f}" for key, at in place.items()})
             rect.set("class", box.style)
             SubElement(rect, "title").text = box.title
         return group
@@ -87,8 +84,8 @@ def trend(
         boxes.append(Box(span.high, usual.high, span.low, usual.low, "band", "The usual range"))
     for day, place, value in zip(days, places, values, strict=True):
         title = f"{short_date(day.date)}: {counted(value, 'row')}"
-        style, href = ("today", None) if day is days[-1] else ("usual", links.day(day.date))
-        boxes.append(Box(place + 0.38 * step, value, place - 0.38 * step, 0, style, title, href))
+        style = "today" if day is days[-1] else "usual"
+        boxes.append(Box(place + 0.38 * step, value, place - 0.38 * step, 0, style, title))
 
     chart = _boxes(boxes, span)
     every = step * (7 * math.ceil((span.high - span.low) / step / 42) if step == 1 else 3)

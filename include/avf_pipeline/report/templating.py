@@ -48,6 +48,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         thousands="{:,}".format,
         plain=wording.plain,
+        split_aside=wording.split_aside,
         counted=wording.counted,
         figure=wording.figure,
         percent=wording.percent,

@@ -23,6 +23,12 @@ def plain(text: str, limit: int = 300) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def split_aside(sentence: str) -> tuple[str, str]:
+    """A sentence, and apart from it any remark in brackets that ends it."""
+    found = re.fullmatch(r"(.+) (\([^()]*\))", sentence)
+    return (found[1], found[2]) if found else (sentence, "")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -92,6 +98,7 @@ def warnings(outcome: Outcome) -> list[str]:
     lines = [
         f"Check failed: {check.description}" + (f" ({check.observed})" if check.observed else "")
         for check in failed
+        if check.description not in outcome.headline
     ]
     notices = outcome.notices + (outcome.analysis.notices if outcome.analysis else [])
     return list(dict.fromkeys(lines + notices))

@@ -27,7 +27,7 @@ function drawColumns(limit) {
 }
 
 const legend = (style, text) => element("small", {}, element("i", { class: `key ${style}` }), text);
-if (hasBaseline) byId("column-keys").append(legend("usual", "usual"), legend("today", "now"));
+if (hasBaseline) byId("column-keys").append(legend("usual", "baseline"), legend("today", "now"));
 
 byId("column-search").addEventListener("input", () => drawColumns(FIRST_COLUMNS));
 byId("column-more").addEventListener("click", () => drawColumns(byId("column-cards").children.length + MORE_COLUMNS));

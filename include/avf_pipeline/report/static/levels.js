@@ -45,7 +45,7 @@ function levelsTable(column, cause) {
     const texts = hasBaseline ? [shares[0], shares[1]] : [counts[0], shares[0]];
     return texts.map((text, at) => element("td", { class: "number", title: counts[at] && `${counts[at]} rows` }, text));
   };
-  const headings = hasBaseline ? ["Usual", "Now"] : ["Rows", "Share"];
+  const headings = hasBaseline ? ["Baseline", "Now"] : ["Rows", "Share"];
 
   return element("table", { class: "levels", "aria-label": `Distribution of ${column.name}` },
     element("tr", {},
