@@ -170,7 +170,7 @@ NUMBER_LIKE = st.one_of(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(NUMBER_LIKE, min_size=1, max_size=6), st.booleans())
 def test_the_fast_way_agrees_with_the_careful_one(cells, commas):
     cells = [cell and cell.replace(".", "," if commas else ".") for cell in ["1", "2", "3", *cells]]

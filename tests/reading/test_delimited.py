@@ -3,6 +3,8 @@ import io
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from avf.errors import DataError
 
@@ -22,6 +24,7 @@ SAVED_AS = {
     "title": "Sales report\n\n" + CLEAN,
     "title from a spreadsheet": "Sales report,,\n,,\n" + CLEAN,
     "title with a value": "Exported,2026-01-31\n" + CLEAN,
+    "a long preamble": "Note: something\n" * 12 + CLEAN,
     "comments": "# Exported: today\n# Source: here, there\n" + CLEAN,
     "group names": "Details,,Values\n" + CLEAN,
     "empty rows": "\n" + CLEAN.replace("\n2", "\n\n  \n,,\n2") + ",,\n\n",
@@ -30,7 +33,7 @@ SAVED_AS = {
     "separator at the header's end": CLEAN.replace("\n", ",\n", 1),
     "spaces in names and cells": CLEAN.replace("city", " city ").replace("Oslo", "Oslo\xa0"),
     "accents apart": CLEAN.replace("ö", "o\u0308"),
-    "header again": CLEAN.replace("\n3", "\nid,city,amount\n3"),
+    "header again": CLEAN.replace("\n3", "\n\ufeffid,city,amount\n3"),
 }
 
 
@@ -68,6 +71,21 @@ def test_a_stray_quote_costs_one_row_and_swallows_none(read, later):
     ]
 
 
+def test_a_single_column_keeps_its_missing_values(read):
+    result = read('x\n1\n""\n\n2\n')
+    assert (result.columns, "hold no value" in result.notices) == ({"x": [1, None, 2]}, True)
+
+
+def test_two_separators_that_fit_alike_name_the_setting(read):
+    with pytest.raises(DataError, match="both ',' and ';' could separate it: set delimiter"):
+        read("Name, first;Amount, EUR\nA, b;1,5\nC, d;2,5\n")
+
+
+def test_a_web_page_is_no_table(read):
+    with pytest.raises(DataError, match="a web page"):
+        read("<!DOCTYPE html>\n<html>\nPlease sign in\n</html>\n")
+
+
 def test_quotes_can_be_plain_text(read):
     assert read('id\tnote\n1\t"a\n2\tb"\n', quote="").columns["note"] == ['"a', 'b"']
 
@@ -82,6 +100,10 @@ def test_quotes_can_be_plain_text(read):
         (",a\n0,x\n1,y\n", ["column_1", "a"], 2),
         ("0,1,2\n5,6,7\n8,9,9\n", ["0", "1", "2"], 2),
         ("land,2024,2025\nNO,1.5,2\nSE,3,4.5\n", ["land", "2024", "2025"], 2),
+        ("name,1,2,3\nann,4,5,6\nbob,1,1,2\n", ["name", "1", "2", "3"], 2),
+        ("name,2024\nann,x\nbob,y\n", ["name", "2024"], 2),
+        ("shop,2026-01,2026-02\nA,4,5\nB,1,1\n", ["shop", "2026-01", "2026-02"], 2),
+        ("true,guess\n1,0\n0,0\n", ["true", "guess"], 2),
         ("a,a,b\n1,2,3\n", ["a", "a_2", "b"], 1),
         ("#,name\n1,x\n2,y\n", ["#", "name"], 2),
         ("name\nJohn Smith\nAnn Lee\n", ["name"], 2),
@@ -163,6 +185,41 @@ def test_a_divided_file_loses_no_row_and_keeps_its_lines(read, small_pieces, not
     assert set(result.columns["note"]) == {note.strip('"')}
     lines = text.split("\n")
     assert [lines[row.line - 1] for row in result.done.rejected_rows] == rows[150::200]
+
+
+@given(
+    notes=st.lists(
+        st.text('ab ,;"\\\r\n', max_size=12).map("<{}>".format), min_size=1, max_size=30
+    ),
+    delimiter=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    ending=st.sampled_from(["\n", "\r\n"]),
+)
+def test_whatever_a_csv_writer_wrote_comes_back(
+    read, small_pieces, notes, delimiter, quoting, ending
+):
+    notes = [note.replace("\r", ending) for note in (notes * 300)[:300]]
+    writer = csv.writer(
+        file := io.StringIO(), delimiter=delimiter, quoting=quoting, lineterminator=ending
+    )
+    writer.writerows([("n", "note"), *enumerate(notes)])
+    assert read(file.getvalue()).columns == {"n": list(range(300)), "note": notes}
+
+
+@given(
+    name=st.sampled_from(["a.csv", "a.txt", "a.json", "a.jsonl"]),
+    pieces=st.lists(
+        st.sampled_from([*'ab1,;\t \n\n\r"\\#{}[]:.\0é', '{"a":', "Total", "1/2/26"]), max_size=40
+    ),
+)
+def test_any_text_gives_rows_that_reconcile_or_a_message(read, name, pieces):
+    try:
+        result = read({name: "".join(pieces)})
+    except DataError as error:
+        assert name in str(error)
+    else:
+        kept = result.done.received - result.done.rejected
+        assert kept == 0 or len(result.table) == len(set(result.row_numbers)) == kept
 
 
 @pytest.mark.parametrize(

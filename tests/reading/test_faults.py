@@ -11,10 +11,12 @@ import subprocess
 import sys
 import threading
 
+import obstore
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from obstore.exceptions import GenericError
 
 from avf import storage
 from avf.engine import Threads
@@ -174,6 +176,25 @@ def test_s3_to_s3(bucket, small_pieces, pack):
     done = converted(uri, f"{bucket}/out")
     assert done.rows().head(1000)["n"].to_pylist() == list(range(1000))
     assert [row.line for row in done.rejected_rows] == [1002]
+
+
+@pytest.mark.parametrize("name", ["day.csv", "day.csv.gz", "day.parquet"])
+def test_an_s3_error_in_mid_read_is_not_taken_for_corruption(
+    bucket, small_pieces, monkeypatch, name
+):
+    pq.write_table(pa.table({"n": range(1000)}), table := io.BytesIO())
+    content = {"day.csv": TEXT, "day.csv.gz": gzip.compress(TEXT), "day.parquet": table.getvalue()}
+    storage.write_bytes(uri := f"{bucket}/{name}", content[name])
+    answers = iter([obstore.get])
+
+    def fail(*_, **__):
+        raise GenericError("503 Slow Down")
+
+    monkeypatch.setattr(
+        obstore, "get", lambda *args, **kwargs: next(answers, fail)(*args, **kwargs)
+    )
+    with pytest.raises(StorageError, match=r"day\.csv: 503 Slow Down"):
+        converted(uri, f"{bucket}/out")
 
 
 @pytest.mark.spark

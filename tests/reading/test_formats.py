@@ -128,10 +128,17 @@ def test_nested_json_becomes_dotted_columns(read):
     }
     assert read({"a.jsonl": json_lines(*rows)}).columns == expected
     assert read({"a.json": json.dumps(rows, indent=2)}).columns == expected
+    assert read({f"{n}.json": json.dumps(rows[n], indent=2) for n in (0, 1)}).columns == expected
 
 
 def test_an_object_with_no_field_is_a_row_of_missing_values(read):
     assert read({"a.jsonl": "{}", "b.jsonl": '{"a":1}\n{}'}).columns == {"a": [None, 1, None]}
+
+
+def test_rows_in_an_envelope_are_unwrapped(read):
+    result = read({"trail.json": '{"Records": [{"a": 1}, {"a": 2}]}'})
+    assert (result.columns, "'Records'" in result.notices) == ({"a": [1, 2]}, True)
+    assert read({"order.json": '{"id": 1, "items": [{"a": 1}, {"a": 2}]}'}).done.received == 1
 
 
 def test_json_keeps_integers_exact_beside_floats(read):

@@ -11,7 +11,13 @@ from typing import IO, Any
 import pyarrow as pa
 
 from avf_pipeline.reading.find import is_data
-from avf_pipeline.reading.limits import FREE_EXPANSION, MAX_EXPANSION, Unreadable
+from avf_pipeline.reading.limits import (
+    FREE_EXPANSION,
+    MAX_EXPANSION,
+    MB,
+    Unreadable,
+    is_storage_fault,
+)
 
 Unpacked = tuple[IO[bytes], str | None]
 """The content, and its name where the archive records one."""
@@ -23,6 +29,8 @@ def unpack(file: IO[bytes], start: bytes) -> Unpacked:
     opener = _opener(start)
     if opener is None:
         return file, None
+    # The codecs read a little at a time, and on S3 each read is a request.
+    file = io.BufferedReader(file, 8 * MB)  # type: ignore[type-var]
     content, name = _guarded(opener, file)
     if content is file:
         return file, None
@@ -58,7 +66,7 @@ def _guarded(step: Callable[[Any], Any], argument: Any) -> Any:
     try:
         return step(argument)
     except (*faults, OSError) as error:
-        if getattr(error, "errno", None):
+        if is_storage_fault(error):
             raise
         raise Unreadable(f"the compressed file is cut short or corrupt ({error})") from None
 

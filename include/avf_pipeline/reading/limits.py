@@ -9,7 +9,7 @@ MAX_NESTING = 32
 MAX_EXPANSION = 200
 """How many times its size a compressed file may give, once it has given `FREE_EXPANSION`."""
 FREE_EXPANSION = 128 * MB
-MAX_JSON_ARRAY_BYTES = 64 * MB
+MAX_JSON_DOCUMENT_BYTES = 64 * MB
 MAX_WORKBOOK_BYTES = 1024 * MB
 """Unpacked."""
 MAX_SHEET_CELLS = 20_000_000
@@ -17,3 +17,10 @@ MAX_SHEET_CELLS = 20_000_000
 
 class Unreadable(Exception):
     """Why a file cannot be read. Whoever knows the file's name turns it into a `DataError`."""
+
+
+def is_storage_fault(error: Exception) -> bool:
+    """Arrow reports corrupt data as OSError too, but with no error number and no cause."""
+    if not isinstance(error, OSError):
+        return False
+    return bool(error.errno or error.__cause__) or type(error) is not OSError

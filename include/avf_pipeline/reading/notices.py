@@ -89,7 +89,8 @@ class Columns:
                 yield "Times without a zone were taken as UTC in {}, where others have one."
         elif reading.kind == "text" and name not in self.settings.types:
             values = evidence[Seen.NUMBER] - evidence[Seen.HUGE] + evidence[Seen.DATE]
-            if 2 * values > evidence.filled and not evidence[Seen.CODE]:
+            is_codes = evidence[Seen.CODE] > RARE_SHARE * evidence.filled
+            if 2 * values > evidence.filled and not is_codes:
                 yield (
                     "Read {} as text, though most cells are numbers or dates"
                     " (the missing and types settings say otherwise)."

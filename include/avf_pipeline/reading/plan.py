@@ -1,5 +1,6 @@
 """How files are shared out: small ones together, and large ones in spans."""
 
+import codecs
 import math
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +8,7 @@ from avf import storage
 from avf.engine import Threads
 from avf.errors import StorageError
 from avf.storage import FileInfo
+from avf_pipeline.reading.formats.json_lines import DOCUMENT
 from avf_pipeline.reading.limits import MB
 from avf_pipeline.reading.settings import ReadSettings
 from avf_pipeline.reading.source import SAMPLE_BYTES, Span, open_source
@@ -66,6 +68,6 @@ def _is_divisible(file: Span, settings: ReadSettings) -> bool:
         if not source.format.is_text:
             return True
         start = source.stream.read(SAMPLE_BYTES)
-    is_json_array = start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
+    is_document = DOCUMENT.match(start.removeprefix(codecs.BOM_UTF8))
     has_rows = start.count(b"\n") > (settings.skip_rows or 0)
-    return settings.encoding == "utf-8" and has_rows and not is_json_array
+    return settings.encoding == "utf-8" and has_rows and not is_document

@@ -88,7 +88,7 @@ class Source:
         """The first lines of the file, for a span that begins further on."""
         self.stream.seek(0)
         data = self.stream.read(BLOCK_BYTES)
-        return data[: data.rfind(b"\n") + 1].removeprefix(codecs.BOM_UTF8)
+        return data[: data.rfind(b"\n") + 1].replace(codecs.BOM_UTF8, b"")
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -130,13 +130,12 @@ class Source:
 
     def _utf8(self, length: int | None) -> Iterator[bytes]:
         decoder = codecs.getincrementaldecoder(self.settings.encoding)()
-        mark = "" if self.span.start else "\ufeff"
         is_utf8, left = self.settings.encoding == "utf-8", length
         while data := self.stream.read(BLOCK_BYTES if left is None else min(left, BLOCK_BYTES)):
             left = left and left - len(data)
             if not (is_utf8 and data.isascii() and not decoder.getstate()[0]):
-                data = decoder.decode(data).removeprefix(mark).encode()
-            mark = ""
+                # Files that were joined have a byte-order mark at each seam.
+                data = decoder.decode(data).replace("\ufeff", "").encode()
             yield data
         decoder.decode(b"", final=True)
 

@@ -33,7 +33,7 @@ FORMATS = (
     Format(
         "excel",
         "excel",
-        ("xlsx", "xlsm", "xlsb", "xls", "ods"),
+        ("xlsx", "xlsm", "xlsb", "ods"),  # Many a file named .xls is text.
         (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
         divisible=False,
     ),

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -46,7 +47,9 @@ def as_column(values: Sequence[Any]) -> pa.Array:
         # Arrow refuses an integer that the type would not hold exactly.
         with suppress(OverflowError, pa.ArrowInvalid, UnicodeError):
             return pa.array(values, kind)
-    text = pa.array([None if value is None else _spelled(value) for value in values], pa.string())
+    text = pa.array(
+        [None if _is_missing(value) else _spelled(value) for value in values], pa.string()
+    )
     is_float = [type(value) is float for value in values]
     return pc.if_else(is_float, unmistakable(text), text) if _mostly_numbers(values) else text
 
@@ -54,6 +57,10 @@ def as_column(values: Sequence[Any]) -> pa.Array:
 def unmistakable(numbers: pa.Array) -> pa.Array:
     """Numbers as text, in which 1.234 cannot be taken for a thousand beside decimal commas."""
     return pc.replace_substring_regex(numbers, r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\10")
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (type(value) is float and math.isnan(value))
 
 
 def _mostly_numbers(values: Sequence[Any]) -> bool:

@@ -22,6 +22,7 @@ from avf_pipeline.reading.source import BadCut, Batch, Block, Source, not_text
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 TOTALS_LINE = re.compile(rf'(?m)^"?{TOTAL}"? *[^\w ]'.encode())
 SEPARATOR_HINT = re.compile(rb'"?sep=([ -~\t])"?[\r\n]')
+MARKUP = re.compile(rb"\s*<(!doctype|html|\?xml)", re.I)
 CUT_TRIES = 50
 
 
@@ -137,6 +138,8 @@ def _clean_table(data: bytes, lines: int, shape: Shape) -> pa.Table | None:
         table = shape.parse(data)
     except pa.ArrowInvalid:
         return None
+    if table.num_columns == 1 and len(table) != lines:
+        return None
     quote = shape.dialect.quote.encode()
     if quote and quote in data:
         # Arrow lets a stray quote swallow the lines after it. With a row a line, none did.
@@ -181,6 +184,8 @@ def _find_shape(data: bytes, source: Source) -> Shape | None:
         return None
     if 10 * sample.count(0, 0, 400) > min(400, len(sample)):
         raise not_text(settings)
+    if MARKUP.match(sample):
+        raise Unreadable("it is a web page or XML, not a table")
     dialect = find_dialect(sample.decode(), source.span.name, settings, hint and hint[1].decode())
     text = dialect.plain(sample).decode()
     reader = dialect.reader(io.StringIO(text, newline=""))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from avf_pipeline.reading.limits import MAX_ROW_BYTES
+from avf_pipeline.reading.limits import MAX_ROW_BYTES, Unreadable
 from avf_pipeline.reading.settings import SPACES, ReadSettings
 
 SEPARATORS = ",;\t|"
@@ -66,11 +66,8 @@ def find_dialect(sample: str, name: str, settings: ReadSettings, hint: str | Non
 
 def _separator(sample: str, lines: list[str], name: str) -> str:
     # The library takes 0.3 s to load, so it is not asked where only one separator is in use.
-    uses = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
-    everywhere = [mark for mark in SEPARATORS if uses[mark] == len(lines)]
-    usual = [mark for mark in SEPARATORS if uses[mark] and mark in lines[-1] + lines[0]]
-    candidates = everywhere or [
-        mark for mark in SEPARATORS if uses[mark] >= len(lines) / (4 if mark in usual else 2)
+    candidates = [mark for mark in SEPARATORS if all(mark in line for line in lines)] or [
+        mark for mark in SEPARATORS if _is_in_most(mark, lines) or _is_in_most(mark, lines[-5:])
     ]
     if not candidates:
         return SPACES if _is_aligned(lines, name) else _absent_separator(sample)
@@ -79,19 +76,29 @@ def _separator(sample: str, lines: list[str], name: str) -> str:
     import clevercsv
 
     end = sample.rfind("\n", 0, SAMPLE_CHARACTERS) + 1 or SAMPLE_CHARACTERS
-    found = clevercsv.Detector().detect(sample[:end], delimiters=candidates)
-    if found is not None and found.delimiter in candidates:
-        return found.delimiter
-    return candidates[-1]
+    found = clevercsv.Detector().detect(sample[:end].replace("\0", " "), delimiters=candidates)
+    chosen = found.delimiter if found and found.delimiter in candidates else candidates[-1]
+    # A comma may be a decimal mark or part of a name, so it never wins a tie.
+    regular = [mark for mark in candidates if len({line.count(mark) for line in lines}) == 1]
+    if chosen == "," and (rivals := [mark for mark in regular if mark != ","]):
+        raise Unreadable(
+            f"both ',' and {rivals[0]!r} could separate it: set delimiter (--delimiter)"
+        )
+    return chosen
+
+
+def _is_in_most(mark: str, lines: list[str]) -> bool:
+    return 2 * sum(mark in line for line in lines) >= len(lines)
 
 
 def _is_aligned(lines: list[str], name: str) -> bool:
     """A single column of names or times has spaces too, but seldom as many in every line."""
-    [(fields, count)] = Counter(len(line.split()) for line in lines).most_common(1)
-    is_padded = any("  " in line.strip() for line in lines)
-    least = 3 if re.search(r"\.[ct]sv\b", name, re.I) and not is_padded else 2
-    has_one_name = len(lines[0].split()) == 1 and not is_padded
-    return fields >= least and count >= 0.8 * len(lines) and not has_one_name
+    body = lines[1:] or lines
+    [(fields, count)] = Counter(len(line.split()) for line in body).most_common(1)
+    if any("  " in line.strip() for line in lines) and len(lines[0].split()) > 1:
+        return fields > 1 and count >= 0.8 * len(body)
+    least = 3 if re.search(r"\.[ct]sv\b", name, re.I) else 2
+    return len(lines[0].split()) == fields >= least and count >= 0.8 * len(body)
 
 
 def _absent_separator(sample: str) -> str:

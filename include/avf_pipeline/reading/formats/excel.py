@@ -52,7 +52,8 @@ def _numbered_rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
 
 
 def _texts(cells: list[Any]) -> list[str]:
-    return ["" if cell is None else str(cell).removesuffix(".0").strip() for cell in cells]
+    whole = (int(c) if type(c) is float and c.is_integer() else c for c in cells)
+    return ["" if cell is None else str(cell).strip() for cell in whole]
 
 
 def _batches(

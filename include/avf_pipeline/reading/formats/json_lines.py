@@ -1,6 +1,7 @@
-"""JSON Lines, or one array of objects. Nested fields become dotted columns, and lists text."""
+"""JSON Lines, or one array or object. Nested fields become dotted columns, and lists text."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -9,12 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf_pipeline.reading.formats.columns import PYTHON_TYPES, as_column, flat_table
-from avf_pipeline.reading.limits import MAX_JSON_ARRAY_BYTES, MAX_NESTING, MB, Unreadable
+from avf_pipeline.reading.limits import MAX_JSON_DOCUMENT_BYTES, MAX_NESTING, MB, Unreadable
 from avf_pipeline.reading.names import check_width, tidy
 from avf_pipeline.reading.source import Batch, Reject, Source, not_text
 
 BATCH_CELLS = 250_000
 ARROW_CELLS = 10_000_000
+DOCUMENT = re.compile(rb"\s*(\[|\{[ \t]*[\r\n]\s*\")")
+"""An array, or an object laid out over several lines."""
+LINES_NAME = re.compile(r"\.(jsonl|ndjson)\b", re.I)
+ENVELOPES = ("data", "events", "records", "results", "rows", "value")
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 
 
@@ -25,8 +30,12 @@ def read(source: Source) -> Iterator[Batch]:
         if block.line == 1 and not source.span.start:
             if b"\0" in block.data[:64]:
                 raise not_text(source.settings)
-            if block.data.lstrip().startswith(b"["):
-                yield from _array(chain([block.data], (rest.data for rest in blocks)))
+            is_one_line = (
+                block.last and block.lines == 1 and LINES_NAME.search(source.span.name) is None
+            )
+            if is_one_line or DOCUMENT.match(block.data):
+                data = chain([block.data], (rest.data for rest in blocks))
+                yield from _document(data, source.notices)
                 return
         known = source.memo.get(__name__) or _fields(block.data[: MB // 16].splitlines()[:50])
         table = _by_arrow(block.data, block.lines, known)
@@ -54,18 +63,28 @@ def _loads(line: bytes) -> Any:
         return Unreadable(f"not JSON ({getattr(error, 'msg', 'unreadable text')})")
 
 
-def _array(blocks: Iterable[bytes]) -> Iterator[Batch]:
+def _document(blocks: Iterable[bytes], notices: set[str]) -> Iterator[Batch]:
     data = bytearray()
     for block in blocks:
         data += block
-        if len(data) > MAX_JSON_ARRAY_BYTES:
-            raise Unreadable(
-                f"one JSON array may have {MAX_JSON_ARRAY_BYTES // MB} MB: write JSON Lines instead"
-            )
+        if len(data) > MAX_JSON_DOCUMENT_BYTES:
+            limit = f"the limit of {MAX_JSON_DOCUMENT_BYTES // MB} MB for one JSON document"
+            raise Unreadable(f"it is larger than {limit}: write JSON Lines instead")
     values = _loads(bytes(data))
     if isinstance(values, Unreadable):
         raise values
+    if not isinstance(values, list):
+        values = _unwrapped(values, notices)
     return _batches((number, None, value) for number, value in enumerate(values, 1))
+
+
+def _unwrapped(document: Any, notices: set[str]) -> list[Any]:
+    """Web services and CloudTrail put their rows in one field of an object."""
+    for key, value in document.items() if isinstance(document, dict) else ():
+        if key.lower() in ENVELOPES and type(value) is list and set(map(type, value)) <= {dict}:
+            notices.add(f"read the objects in {key!r} as rows, and no other field")
+            return value
+    return [document]
 
 
 def _batches(values: Iterable[tuple[int, bytes | None, Any]]) -> Iterator[Batch]:

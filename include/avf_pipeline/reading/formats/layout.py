@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import dropwhile, pairwise
 
 from avf.values import counted
 from avf_pipeline.reading.cells.evidence import MISSING_MARKERS
@@ -18,6 +19,7 @@ SAMPLE_COLUMNS = 200
 MAX_TITLE_ROWS = 30
 FIGURES = r"[-+−(]?[$€£¥₹]?[.,]?\d[\d\s.,:/'+TZ-]*([eE][-+]?\d+)?\s?([%$€£¥₹)]|[AP]M|UTC)?"
 VALUE = re.compile(f"{FIGURES}|(?i:true|false)")
+BOOLEANS = ("true", "false")
 TOTAL = r"(?i:(grand )?totals?|sum):?"
 
 BLANK = "skipped rows that hold no value"
@@ -103,9 +105,11 @@ def _filled(row: Row) -> int:
 
 
 def _usual_width(widths: list[int]) -> int:
-    """Ties go to the earliest, but not to the single cell of a title."""
-    counts = Counter(widths[-(len(widths) + 1) // 2 - 2 :] if len(widths) > 8 else widths)
-    return max(counts, key=lambda width: (counts[width], width > 1))
+    """Titles are left out as far as they can be told. Ties go to the earliest."""
+    widths = list(dropwhile(lambda width: width == 1, widths)) or widths
+    return Counter(widths[len(widths) // 2 - 4 :] if len(widths) > 8 else widths).most_common(1)[0][
+        0
+    ]
 
 
 def _count_titles(rows: list[Header], body: list[Header]) -> int:
@@ -130,34 +134,54 @@ def _has_header(first: Header, below: list[Header], settings: ReadSettings) -> t
     """The answer, and whether it is beyond doubt."""
     if settings.header is not None:
         return settings.header, True
-    has_values = any(map(VALUE.fullmatch, first))
     if _names_over_values(first, below):
-        return True, not has_values
+        is_usual = not any(map(VALUE.fullmatch, first)) and not _recurring(first, below)
+        return True, first == settings.names if settings.names else is_usual
     if settings.names:
         return first == settings.names, True
-    counting = [cell for cell in first if cell]
-    if len(counting) > 2 and counting == [str(number) for number in range(len(counting))]:
-        return True, False
-    return _reads_as_names(first, below), False
+    return _counts_up(first, below) or _reads_as_names(first, below), False
+
+
+def _counts_up(row: Header, below: list[Header]) -> bool:
+    """A data frame's 0, 1, 2, or weeks, years and dates beside a name."""
+    figures = row[1:] if not VALUE.fullmatch(row[0]) else row if row[0] == "0" else ()
+    if all(re.fullmatch(r"\d{4}-\d\d(-\d\d)?", cell) for cell in figures[:2]):
+        return len(figures) > 1 and bool(below) and len(below[0][-1]) != len(row[-1])
+    if not all(cell.isdecimal() for cell in figures):
+        return False
+    least = 2 if re.fullmatch(r"(19|20)\d\d", figures[0]) else 3
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(figures)}
+    is_alone = not any(other[1:] == row[1:] for other in below)
+    return len(figures) >= least and steps == {1} and is_alone
 
 
 def _reads_as_names(row: Header, below: list[Header]) -> bool:
-    """Names are words that, unlike categories, do not come back in their own columns."""
+    """Names are unlike their columns: no number over numbers, and no category that comes back."""
     others = [other for other in below if other != row]
-    recurring = sum(cell in _column(others, place) for place, cell in enumerate(row) if cell)
-    return not any(map(VALUE.fullmatch, row)) and 2 * recurring < _filled(row)
+    measures = _value_columns(others, len(row)) if others else range(len(row))
+    return (
+        not any(VALUE.fullmatch(row[place]) for place in measures)
+        and any(map(_is_word, row))
+        and 2 * _recurring(row, below) < _filled(row[:SAMPLE_COLUMNS])
+    )
+
+
+def _recurring(row: Header, below: list[Header]) -> int:
+    others = [other for other in below if other != row]
+    return sum(cell in _column(others, place) for place, cell in enumerate(row[:SAMPLE_COLUMNS]))
 
 
 def _names_over_values(row: Header, below: list[Header]) -> bool:
-    """Whether words stand over the columns of numbers or dates. Years may be names too."""
-    above = [row[place] for place in _value_columns(below, len(row))]
-    words = sum(map(_is_word, above))
-    values = [cell for cell in above if VALUE.fullmatch(cell)]
-    if values and all(re.fullmatch(r"(19|20)\d\d(-\d\d){0,2}", cell) for cell in values):
-        in_order = len(values) > 1 and values == sorted(set(values))
-        unlike = all(len(cell) != len(values[0]) for cell in below[0][-1:])
-        return bool(words) or (in_order and unlike and _is_word(row[0]))
-    return words > len(values)
+    """Whether words stand over the columns of numbers, dates or booleans."""
+    words = values = 0
+    for place in _value_columns(below, len(row)):
+        cell, beneath = row[place], _column(below[:20], place)[0]
+        is_odd_boolean = cell.lower() in BOOLEANS and beneath.lower() not in BOOLEANS
+        if _is_word(cell) or is_odd_boolean:
+            words += 1
+        elif VALUE.fullmatch(cell) and not re.fullmatch(r"(19|20)\d\d", cell):
+            values += 1
+    return words > values
 
 
 def _is_units(rows: list[Header]) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from avf_pipeline.reading.formats.columns import flat_table
-from avf_pipeline.reading.limits import MB, Unreadable
+from avf_pipeline.reading.limits import MB, Unreadable, is_storage_fault
 from avf_pipeline.reading.names import check_width
 from avf_pipeline.reading.source import Batch, Source, Span
 
@@ -49,7 +49,7 @@ def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
             and not metadata.schema.column(place).max_repetition_level
         ],
         pre_buffer=False,
-        buffer_size=1 << 16,
+        buffer_size=min(MB, 128 * MB // (metadata.num_columns + 1)),
         page_checksum_verification=True,
     )
 
@@ -59,8 +59,7 @@ def corruption() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-        # Arrow reports bad pages as OSError too, but without the number that the system gives.
-        if getattr(error, "errno", None):
+        if is_storage_fault(error):
             raise
         cause = str(error).partition("\n")[0].partition(". ")[0]
         raise Unreadable(f"the Parquet file is cut short or corrupt ({cause})") from None

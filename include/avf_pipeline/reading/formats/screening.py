@@ -60,8 +60,11 @@ class Screen:
             if is_open and not is_end and len(rest := b"".join(lines[at:])) <= MAX_ROW_BYTES:
                 return b"".join(kept), rejects, rest
             done = at + count
-            if cells is not None and (notice := self.layout.skips(cells)):
-                if len(cells) > 1:
+            is_narrow = len(self.layout.names) == 1
+            # In a single column, programs write a missing value as "".
+            is_missing_value = is_narrow and cells == [""]
+            if cells is not None and not is_missing_value and (notice := self.layout.skips(cells)):
+                if len(cells) > 1 or (is_narrow and done < len(lines)):
                     self.notices.add(notice)
             elif cause := UNCLOSED if cells is None else self.layout.fault(cells, at == total):
                 text = b"".join(lines[at:done]).decode().rstrip("\r\n")
@@ -89,7 +92,7 @@ class Screen:
         fields = pc.count_substring(bare, self.dialect.delimiter).to_numpy() + 1
         suspects |= fields != len(self.layout.names)
         if self.layout.header:
-            start = rf"[\s{quote}\x{{feff}}]*"
+            start = rf"[\s{quote}]*"
             suspects |= matching(f"^{start}{_escaped(self.layout.header[0][:20])}")
         return suspects, blank
 
