@@ -20,6 +20,9 @@ from avf_pipeline.spark_settings import TARGETS, SparkSettings
 
 State = Literal["running", "stopping", "succeeded", "failed"]
 
+# EMR adds executors as tasks queue up, so the cores present at the start are no guide to how
+# finely work should be split.
+DEFAULT_CONF = {"spark.default.parallelism": "64"}
 RETRIES = {"retries": {"mode": "standard", "total_max_attempts": 10}}
 
 

@@ -10,6 +10,7 @@ from botocore.config import Config
 from avf.errors import SettingError
 from avf_pipeline.bundle import BUNDLED_PYTHON, UNPACKED_AS, find_bundle
 from avf_pipeline.emr.jobs import (
+    DEFAULT_CONF,
     RETRIES,
     Job,
     JobService,
@@ -62,14 +63,15 @@ class Serverless(JobService):
             "entryPointArguments": list(submission.arguments),
             "sparkSubmitParameters": " ".join(f"--conf {k}={v}" for k, v in conf.items()),
         }
-        overrides: dict[str, Any] = {
-            "monitoringConfiguration": {"s3MonitoringConfiguration": {"logUri": self.log_uri}}
+        # As a map, since a value with a space or a quote would not survive the one string.
+        defaults = {
+            "classification": "spark-defaults",
+            "properties": DEFAULT_CONF | self.spark.conf,
         }
-        if self.spark.conf:
-            # As a map, since a value with a space or a quote would not survive the one string.
-            overrides["applicationConfiguration"] = [
-                {"classification": "spark-defaults", "properties": self.spark.conf}
-            ]
+        overrides = {
+            "applicationConfiguration": [defaults],
+            "monitoringConfiguration": {"s3MonitoringConfiguration": {"logUri": self.log_uri}},
+        }
         return self.client.start_job_run(
             **self.application,
             **self._mode(),

@@ -6,7 +6,7 @@ from typing import Any
 
 from avf.errors import SettingError
 from avf_pipeline.bundle import BUNDLED_PYTHON, UNPACKED_AS
-from avf_pipeline.emr.jobs import Job, JobService, State, Submission, console
+from avf_pipeline.emr.jobs import DEFAULT_CONF, Job, JobService, State, Submission, console
 from avf_pipeline.launch.run_job import OWNER_PID
 from avf_pipeline.spark_settings import SparkSettings
 
@@ -43,7 +43,9 @@ STEP_SCRIPT = "; ".join(
 def step_config(
     submission: Submission, spark: SparkSettings, region: str, on_failure: str
 ) -> dict[str, Any]:
-    conf = spark.conf | {
+    conf = {
+        **DEFAULT_CONF,
+        **spark.conf,
         "spark.pyspark.python": BUNDLED_PYTHON,
         "spark.pyspark.driver.python": BUNDLED_PYTHON,
         "spark.executorEnv.AWS_DEFAULT_REGION": region,

@@ -5,6 +5,8 @@ import sys
 import threading
 import time
 
+import psutil
+
 from avf.errors import AvfError
 from avf_pipeline.launch.failure import record_failure
 
@@ -27,12 +29,9 @@ def main(spec_uri: str) -> None:
 def _exit_when_abandoned() -> None:
     """A killed JVM or Airflow task would leave this process to run on beside its own retry."""
     jvm, owner = os.getppid(), int(os.getenv(OWNER_PID, os.getpid()))
-    try:
-        while os.getppid() == jvm:
-            os.kill(owner, 0)
-            time.sleep(0.5)
-    finally:
-        os._exit(1)
+    while os.getppid() == jvm and psutil.pid_exists(owner):
+        time.sleep(0.5)
+    os._exit(1)
 
 
 if __name__ == "__main__":
