@@ -16,6 +16,7 @@ def command(dataset_files: tuple[Path, ...], keep_days: int | None, dry_run: boo
     What a published report, a baseline or a running task needs is never removed.
     """
     from avf_pipeline.cleaning import clean
+    from avf_pipeline.credentials import use_credentials
     from avf_pipeline.settings import Dataset, default_store, load_dataset, load_datasets
     from avf_pipeline.store import Store
 
@@ -29,6 +30,7 @@ def command(dataset_files: tuple[Path, ...], keep_days: int | None, dry_run: boo
         single_files -= {dataset.name for dataset in datasets}
         datasets += [Dataset(name=name, source=".", store=store) for name in sorted(single_files)]
     for dataset in datasets:
+        use_credentials(dataset)
         cleaned = clean(dataset, keep_days or dataset.retention_days, dry_run=dry_run)
         megabytes = sum(file.size for file in cleaned.files) / 1e6
         line = f"{'would remove' if dry_run else 'removed'} {len(cleaned.files):,} files"

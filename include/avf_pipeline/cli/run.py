@@ -28,6 +28,7 @@ def command(dataset_file: Path, date: str | None, to: str | None) -> None:
     unless every day is ok or review.
     """
     from avf.errors import AvfError
+    from avf_pipeline.credentials import use_credentials
     from avf_pipeline.local import require_java
     from avf_pipeline.local.once import run_dag
     from avf_pipeline.run import Run
@@ -35,6 +36,7 @@ def command(dataset_file: Path, date: str | None, to: str | None) -> None:
     from avf_pipeline.stages.resolve import resolve
 
     dataset = load_dataset(dataset_file)
+    use_credentials(dataset)
     days = resolve(dataset, dt.datetime.now(dt.UTC), date=date, to=to)
     if not dataset.spark.on_emr:
         require_java()

@@ -16,11 +16,13 @@ import click
 def command(dataset_file: Path, date: dt.datetime | None, as_json: bool, as_list: bool) -> None:
     """Print a day's published result."""
     from avf.errors import AvfError
+    from avf_pipeline.credentials import use_credentials
     from avf_pipeline.report.terminal import render_text
     from avf_pipeline.settings import load_dataset
     from avf_pipeline.store import Store, read_committed, read_outcome
 
     dataset = load_dataset(dataset_file)
+    use_credentials(dataset)
     store = Store(dataset.store)
     if date is None:
         days = store.days(dataset.name)

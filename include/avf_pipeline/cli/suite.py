@@ -19,6 +19,7 @@ def command(dataset_file: Path, date: str | None, force: bool) -> None:
     from avf.engine import Threads
     from avf.errors import DataError, SettingError
     from avf.roles import check_names
+    from avf_pipeline.credentials import use_credentials
     from avf_pipeline.ingestion.raw import address
     from avf_pipeline.reading.convert import SourceFile, convert
     from avf_pipeline.reading.find import find_files
@@ -27,6 +28,7 @@ def command(dataset_file: Path, date: str | None, force: bool) -> None:
     from avf_pipeline.validation.suites import draft_suite
 
     dataset = load_dataset(dataset_file)
+    use_credentials(dataset)
     target = str(dataset.suite)
     if storage.stat(target) and not force:
         raise SettingError(f"{target} exists; --force replaces it")

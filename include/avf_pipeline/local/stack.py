@@ -87,10 +87,14 @@ def _configure(project: Path, home: Path, port: int) -> Stack:
     passwords = home / "passwords.json"
     if not passwords.exists():
         passwords.write_text(json.dumps({USER: secrets.token_urlsafe(12)}))
+    signing_key = home / "signing.key"
+    if not signing_key.exists():
+        signing_key.write_text(secrets.token_urlsafe(64))
     url = f"http://127.0.0.1:{port}"
     own = {
         "AIRFLOW__API__PORT": str(port),
         "AIRFLOW__API__BASE_URL": url,
+        "AIRFLOW__API_AUTH__JWT_SECRET": signing_key.read_text(),
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "false",
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
@@ -125,6 +129,8 @@ def _wait_until_ready(stack: Stack) -> None:
     while time.monotonic() < deadline:
         stack.check()
         with suppress(requests.RequestException), stack.api() as api:
+            # Its first request is slow enough to time out a task.
+            api.get(f"{stack.url}/execution/health", timeout=START_SECONDS)
             health = api.get(f"{stack.url}/api/v2/monitor/health", timeout=60).json()
             dags = api.get(f"{stack.url}/api/v2/dags", timeout=60).json()
             if health["scheduler"]["status"] == "healthy" and dags.get("total_entries"):

@@ -93,9 +93,7 @@ class _Ingest:
         return self.limit is not None and sum(file.size for file in files) > self.limit
 
     def _raw(self, day: Day, pattern: str, files: list[storage.FileInfo]) -> Record | None:
-        if not files:
-            return None
-        return keep_raw(self.run.store, self.run.name, day, pattern, files, self.engine)
+        return keep_raw(self.run, day, pattern, files, self.engine) if files else None
 
     def _kept(self, day: dt.date, stage: str) -> Record | None:
         """Sources drop their old days. A baseline then goes on using the copy that was kept."""
