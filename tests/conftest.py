@@ -14,6 +14,8 @@ os.environ.update(
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     SPARK_LOCAL_IP="127.0.0.1",
     GX_ANALYTICS_ENABLED="false",
+    # A short-lived JVM spends half of its time in the optimising compiler.
+    JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1",
 )
 for name in ("AVF_STORE", "AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3"):
     os.environ.pop(name, None)

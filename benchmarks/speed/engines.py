@@ -25,6 +25,7 @@ class Timed:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.map, self.passes = engine, engine.map, {}
+        self.keeps_items = engine.keeps_items
 
     def fold(self, work: Any, merge: Any, items: Any, title: str = "") -> Any:
         start = time.perf_counter()
@@ -79,6 +80,9 @@ def spark(inputs: Inputs) -> Iterator[Line]:
         theirs, scores = best_of(2, partial(dataframe_avf.lowest, session, str(file), binned))
         assert scores == [row.score for row in analysis.ranked]
         with_findings, _ = best_of(2, partial(ours, file, Spark(session), WITH_FINDINGS))
+        forgetful = Spark(session)
+        forgetful.keeps_items = False
+        as_on_a_cluster, _ = best_of(2, partial(ours, file, forgetful, RANK_ONLY))
         flags = ("--method", "avf", "--no-findings", "--spark", "--out", inputs.scratch / "out")
         yield {
             "Columns": name,
@@ -86,6 +90,7 @@ def spark(inputs: Inputs) -> Iterator[Line]:
             "DataFrame AVF": f"{theirs:.1f} s",
             "Ratio": f"{theirs / seconds:.1f}x",
             "With findings": f"{with_findings:.2f} s",
+            "Keeping nothing between passes": f"{as_on_a_cluster:.2f} s",
             "Whole process": str(avf("scan", file, *flags)),
             "Whole process, DataFrame": str(module("benchmarks.dataframe_avf", file, *binned)),
         }

@@ -16,6 +16,10 @@ MERGE_AT = 16
 class Engine(Protocol):
     """`work`, `merge` and the items must pickle. `title` names the work in progress displays."""
 
+    @property
+    def keeps_items(self) -> bool:
+        """Whether a second fold over some items may find them as the first one left them."""
+
     def map(
         self, work: Callable[[Item], Result], items: Sequence[Item], title: str = ""
     ) -> list[Result]:
@@ -43,6 +47,7 @@ class Threads:
 
     workers: int = field(default_factory=usable_cores)
     progress: bool = False
+    keeps_items = True
 
     def map(
         self, work: Callable[[Item], Result], items: Sequence[Item], title: str = ""

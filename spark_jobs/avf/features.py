@@ -81,6 +81,15 @@ class Feature:
         return codes
 
     def label(self, code: int) -> str:
+        if code not in self._labels:
+            self._labels[code] = self._label(code)
+        return self._labels[code]
+
+    @cached_property
+    def _labels(self) -> dict[int, str]:
+        return {}
+
+    def _label(self, code: int) -> str:
         if code == self.missing:
             return "missing"
         if self.bins:

@@ -1,7 +1,7 @@
 """A fitted detector: frozen count tables, and what it says of any rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -111,7 +111,8 @@ class View:
         for detector, positions, rows in self._parts:
             found = causes_of(rows, detector.method.blame(rows, tail))
             for position, mine in zip(positions, found, strict=True):
-                mine[0].text = detector.among + mine[0].text
+                if detector.among:
+                    mine[0] = replace(mine[0], text=detector.among + mine[0].text)
                 causes[position] = mine
         return causes
 

@@ -1,6 +1,7 @@
 """Why a row stands out, in counts that a person can check."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -83,11 +84,14 @@ def causes_of(rows: Encoded, blames: list[list[Blame]]) -> list[list[Cause]]:
     """For each row of a chunk, its blames in words."""
     everyone = np.arange(rows.count)
     blamed = {index for row in blames for blame in row for index in blame.features}
-    values = {index: values_at(rows, index, everyone).to_pylist() for index in blamed}
-    codes = {index: rows.codes(index).tolist() for index in blamed}
+    held = {
+        i: list(zip(values_at(rows, i, everyone).to_pylist(), rows.codes(i).tolist(), strict=True))
+        for i in blamed
+    }
 
-    def cause(row: int, blame: Blame) -> Cause:
-        cells = [(rows.features[i], values[i][row], codes[i][row]) for i in blame.features]
+    @cache
+    def cause(blame: Blame, *found: tuple[str | None, int]) -> Cause:
+        cells = [(rows.features[i], *cell) for i, cell in zip(blame.features, found, strict=True)]
         names = [feature.name for feature, _, _ in cells]
         feature, _, code = cells[0]
         levels = [feature.label(code) for feature, _, code in cells]
@@ -100,7 +104,10 @@ def causes_of(rows: Encoded, blames: list[list[Blame]]) -> list[list[Cause]]:
         text = f"{what}: {blame.count:,} of {counted(blame.of)}"
         return Cause(names, text, blame.count, blame.of, levels)
 
-    return [[cause(row, blame) for blame in mine] for row, mine in enumerate(blames)]
+    return [
+        [cause(blame, *(held[index][row] for index in blame.features)) for blame in mine]
+        for row, mine in enumerate(blames)
+    ]
 
 
 def reason_of(causes: list[Cause]) -> str:

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 CHUNK_CELLS = 12_000_000
 HELD_BYTES = 1 << 30
-"""How much decoded data a process keeps from one pass over the rows to the next."""
+"""How much decoded data a machine keeps from one pass over the rows to the next."""
 
 
 class Rows:
@@ -47,7 +47,7 @@ class Rows:
         title: str = "",
     ) -> Result:
         """One pass over the rows."""
-        allowance = HELD_BYTES if isinstance(self.engine, Threads) else 0
+        allowance = HELD_BYTES if self.engine.keeps_items else 0
         step = partial(_within_allowance, work, allowance)
         return self.engine.fold(step, merge, self.chunks, title)
 

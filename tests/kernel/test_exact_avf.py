@@ -119,6 +119,15 @@ def test_spark_merges_many_tasks_as_a_tree_and_in_order(spark):
 
 
 @pytest.mark.spark
+def test_each_item_counts_once_whichever_worker_holds_it(spark):
+    from avf.spark.engine import Spark
+
+    engine, letters = Spark(spark), list("abcdefg")
+    for items in (letters, letters, letters, list("xyz"), letters):
+        assert engine.fold(str.upper, "".join, items) == "".join(items).upper()
+
+
+@pytest.mark.spark
 def test_a_fault_in_a_spark_task_comes_out_as_itself(spark):
     from avf.errors import DataError
     from avf.spark.engine import Spark

@@ -2,15 +2,18 @@
 
 import os
 import sys
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from shutil import which
+from typing import Any
 
 from pyspark import RDD
 from pyspark.sql import SparkSession
 
 from avf.engine import Item, Result, fold_stream
 from avf.errors import AvfError, DataError, SettingError
+from avf.spark.resident import Share, held_instead_of
 
 ITEMS_PER_TASK = 8
 """Starting a task costs about as much as one item, and a lost task redoes all of its own."""
@@ -37,6 +40,9 @@ def local_session(conf: Mapping[str, str] | None = None) -> SparkSession:
 class Spark:
     def __init__(self, session: SparkSession | None = None) -> None:
         self.context = (session or SparkSession.builder.getOrCreate()).sparkContext
+        # On a cluster a worker's memory counts against its container, so it keeps nothing.
+        self.keeps_items = self.context.master.startswith("local[")
+        self._last: tuple[Sequence, str] = ((), "")
 
     def map(
         self, work: Callable[[Item], Result], items: Sequence[Item], title: str = ""
@@ -56,8 +62,23 @@ class Spark:
     ) -> Result:
         cores = self.context.defaultParallelism
         tasks = min(len(items), cores * -(-len(items) // (cores * ITEMS_PER_TASK)))
-        results = self._run(partial(_folded, work, merge), items, tasks, title)
-        return fold_partitions(results, merge)
+        task = partial(_folded, work, merge)
+        if self.keeps_items and tasks <= cores:
+            return _merged(merge, iter(self._on_shares(task, items, tasks, title).items()))
+        return fold_partitions(self._run(task, items, tasks, title), merge)
+
+    def _on_shares(self, task: Callable, items: Sequence, count: int, title: str) -> dict[int, Any]:
+        if self._last[0] is not items:
+            self._last = items, uuid.uuid4().hex
+        ends = [len(items) * number // count for number in range(count + 1)]
+        shares = [Share(self._last[1], n, items[ends[n] : ends[n + 1]]) for n in range(count)]
+        results: dict[int, Any] = {}
+        for choose in (held_instead_of, lambda share: share):
+            if shares := [share for share in shares if share.number not in results]:
+                chosen = self.context.parallelize(shares, len(shares)).map(choose)
+                self.context.setJobDescription(title)
+                results |= chosen.map(lambda s: (s.number, or_fault(task, iter(s.items)))).collect()
+        return results
 
     def _run(self, task: Callable, items: Sequence[Item], tasks: int, title: str) -> RDD:
         self.context.setJobDescription(title)
