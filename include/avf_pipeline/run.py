@@ -51,6 +51,9 @@ class Progress(BaseModel):
     done: int
     total: int
 
+    def __str__(self) -> str:
+        return f"{self.title}: {self.done} of {self.total} days" if self.total > 1 else self.title
+
 
 class Run(Versioned):
     id: str
@@ -174,14 +177,18 @@ class Run(Versioned):
         self, title: str, items: Sequence[Item], size: Callable[[Item], int] = lambda _: 1
     ) -> Iterator[Item]:
         """Yield the items, and tell the log and `avf run` how far the work has come."""
-        progress, told = Progress(title=title, done=0, total=sum(map(size, items))), 0.0
+        done, total, told = 0, sum(map(size, items)), 0.0
         for item in items:
             if time.monotonic() - told > 1:
                 told = time.monotonic()
-                log.info("%s: %d of %d days", title, progress.done, progress.total)
-                storage.write_bytes(self.file("progress.json"), progress.model_dump_json().encode())
+                self.tell(title, done, total)
             yield item
-            progress.done += size(item)
+            done += size(item)
+
+    def tell(self, title: str, done: int = 0, total: int = 0) -> None:
+        progress = Progress(title=title, done=done, total=total)
+        log.info("%s", progress)
+        storage.write_bytes(self.file("progress.json"), progress.model_dump_json().encode())
 
 
 def run_id(*identity: object) -> str:

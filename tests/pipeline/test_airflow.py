@@ -1,5 +1,6 @@
 """Through real Airflow, Spark and Great Expectations."""
 
+import datetime as dt
 import json
 import os
 import signal
@@ -9,6 +10,7 @@ import time
 
 import pytest
 
+from avf import storage
 from avf_pipeline.local import environment
 from avf_pipeline.local.stack import running
 from avf_pipeline.store import Store
@@ -212,10 +214,25 @@ def test_any_file_runs_from_its_form(scheduled):
     form = {"source": scheduled.project.put(20, payments(1, country="KP")), "id": ["id"], "top": 3}
     scheduled.post("dags/avf-any-file/dagRuns", logical_date=None, conf=form)
     assert scheduled.ended("avf-any-file", "manual", 1) == ["success"]
-    store = Store(scheduled.project.dataset.store).uri.replace("/store", "/.avf/store")
-    (name,) = Store(store).datasets()
-    (published,) = Store(store).days(name)
-    assert len(Store(store).outcome(name, published.date).analysis.ranked) == 3
+    store = Store(f"{scheduled.project.folder}/.avf/store")
+    (name,) = [name for name in store.datasets() if name.startswith("file-a-")]
+    (published,) = store.days(name)
+    assert len(store.outcome(name, published.date).analysis.ranked) == 3
+
+
+@pytest.mark.slow
+def test_a_scheduled_run_waits_for_its_marker_without_a_worker(scheduled):
+    folder = scheduled.project.folder
+    yesterday = dt.datetime.now(dt.UTC).date() - dt.timedelta(1)
+    storage.write_bytes(f"{folder}/live/{yesterday}/a.csv", payments(1).encode())
+    (folder / "include/datasets/live.yaml").write_text(
+        'source: "live/{date}"\nmarker: "live/{date}/_SUCCESS"\nwait_hours: 48'
+    )
+    waiting = "dags/avf_live/dagRuns/~/taskInstances?state=up_for_reschedule"
+    until(lambda: scheduled.get(waiting).get("task_instances"))
+    storage.write_bytes(f"{folder}/live/{yesterday}/_SUCCESS", b"")
+    assert scheduled.ended("avf_live", "scheduled", 1) == ["success"]
+    assert Store(f"{folder}/.avf/store").outcome("live", yesterday).rows.scored == 200
 
 
 @pytest.mark.slow

@@ -26,6 +26,19 @@ def test_superseded_work_goes_and_all_that_is_live_stays(anywhere):
     assert plan(begin(anywhere.dataset, [day(3)])) is None
 
 
+def test_only_the_newest_version_of_a_growing_table_is_kept(project):
+    project.set(source="all.csv", date_column="on", read={"max_rejected": 0.5})
+    lines = ["id,on,kind\n", "a,row,too,long\n"]
+    for number in (1, 2):
+        lines += [f"r{number}-{n},{day(number)},{'ab'[n % 2]}\n" for n in range(30)]
+        (project.folder / "all.csv").write_text("".join(lines))
+        project.run(number)
+    clean(project.dataset)
+    assert attempts(project, "raw") == ["whole"]
+    project.set(top=2)
+    assert b"too,long" in storage.read_bytes(project.run(1).files["rejected"])
+
+
 def test_the_last_good_result_stays(project):
     good = project.fill(1, 1).run(1)
     project.put(1, "")

@@ -66,7 +66,9 @@ class _Task:
         return run.uri
 
     def wait(self) -> bool:
-        return ready(self.dataset, self._run().days, dt.datetime.now(dt.UTC))
+        run = self._run()
+        run.tell("Waiting for the completion marker")
+        return ready(self.dataset, run.days, dt.datetime.now(dt.UTC))
 
     def ingest(self) -> None:
         fresh = self._begun()

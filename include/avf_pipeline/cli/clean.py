@@ -29,7 +29,8 @@ def command(dataset_files: tuple[Path, ...], keep_days: int | None, dry_run: boo
         single_files = {name for name in Store(store).datasets() if name.startswith("file-")}
         single_files -= {dataset.name for dataset in datasets}
         datasets += [Dataset(name=name, source=".", store=store) for name in sorted(single_files)]
-    for dataset in datasets:
+    # A connection stays in use once chosen, so those on the default credentials go first.
+    for dataset in sorted(datasets, key=lambda each: bool(each.aws_conn_id)):
         use_credentials(dataset)
         cleaned = clean(dataset, keep_days or dataset.retention_days, dry_run=dry_run)
         megabytes = sum(file.size for file in cleaned.files) / 1e6

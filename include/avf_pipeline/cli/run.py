@@ -6,6 +6,7 @@ import datetime as dt
 import sys
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,7 @@ def command(dataset_file: Path, date: str | None, to: str | None) -> None:
         require_java()
     span = f"{days[0]} to {days[-1]}" if len(days) > 1 else days[0]
     click.echo(f"Running {dataset.name} for {span}", err=True)
-    with _Display() as display:
+    with closing(_Display()) as display:
         ended = run_dag(dataset_file, dataset, days, display.show)
     try:
         _print_result(Run.read(ended.run_uri))
@@ -75,22 +76,23 @@ class _Display:
     def __init__(self) -> None:
         from tqdm import tqdm
 
-        layout = "{desc} {bar} {n}/{total} days, {elapsed}"
+        layout = "{elapsed} {bar:20} {desc}"
         self.bar = tqdm(
             desc="Starting Airflow", total=1, leave=False, disable=None, bar_format=layout
         )
-        self.title, self.told = "", 0.0
+        self.shown: Progress | None = None
+        self.shown_at = 0.0
 
-    def __enter__(self) -> _Display:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self.bar.close()
 
     def show(self, progress: Progress) -> None:
         if sys.stderr.isatty():
-            self.bar.total, self.bar.n = progress.total, progress.done
-            self.bar.set_description_str(progress.title)
-        elif progress.title != self.title or time.monotonic() - self.told > QUIET_SECONDS:
-            self.title, self.told = progress.title, time.monotonic()
-            click.echo(f"{progress.title}: {progress.done} of {progress.total} days", err=True)
+            self.bar.total, self.bar.n = progress.total or 1, progress.done
+            self.bar.set_description_str(str(progress))
+            return
+        same_step = self.shown and self.shown.title == progress.title
+        due = progress != self.shown and time.monotonic() - self.shown_at > QUIET_SECONDS
+        if due or not same_step:
+            self.shown, self.shown_at = progress, time.monotonic()
+            click.echo(str(progress), err=True)

@@ -17,9 +17,9 @@ from avf.engine import Engine
 from avf.errors import DataError, SettingError
 from avf.rows import Part
 from avf.values import as_text, plain_type, whole
-from avf_pipeline.ingestion.typed import load_converted, save_converted
+from avf_pipeline.ingestion.typed import REJECTED, load_converted, save_converted
 from avf_pipeline.run import Run
-from avf_pipeline.store import WAITING_FOR_IO
+from avf_pipeline.store import WAITING_FOR_IO, WHOLE
 from avf_pipeline.store.manifest import Record, fingerprint
 
 
@@ -63,10 +63,17 @@ def split_by_day(
             f"Rows of the table that were rejected belong to no day: {source.rejected:,}."
         )
 
+    # The days must not refer to the table's own files, or every version of it would be kept.
+    borrowed = []
+    if source.rejected_uri:
+        borrowed.append(store.attempt_folder(run.name, WHOLE, "rejected"))
+        storage.copy(source.rejected_uri, copy := storage.join(borrowed[0], REJECTED))
+        source.rejected_uri = copy
+
     for day in run.tracked("Splitting", missing):
         record = Record(stage="ingest", fingerprint=keys[day])
         if piece := slices.get(day):
-            record.folder, record.borrows = folders[day], [table.folder, *table.borrows]
+            record.folder, record.borrows = folders[day], borrowed
             record.content = fingerprint(str(rows.schema), piece.rows, piece.digest)
             own = {"parts": piece.parts, "received": piece.rows, "rejected": 0, "notices": notices}
             save_converted(record, source.model_copy(update=own))
@@ -126,9 +133,16 @@ def _cut(
 def _row_hashes(table: pa.Table) -> np.ndarray:
     import pandas as pd
 
-    # As text, a whole number hashes alike whether or not its neighbours are missing.
-    text = pa.table({name: as_text(whole(table[name])) for name in table.column_names})
-    return pd.util.hash_pandas_object(text.to_pandas(), index=False).to_numpy()
+    # A cell must hash alike whether or not its neighbours are missing, which changes pandas' types.
+    columns = []
+    for column in table.columns:
+        if pa.types.is_integer(column.type):
+            columns += [column.fill_null(0), column.is_null()]
+        else:
+            native = pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type)
+            columns.append(column if native else as_text(whole(column)))
+    frame = pa.table(columns, names=[str(index) for index in range(len(columns))]).to_pandas()
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
 def _merge(found: list[dict[dt.date | None, Slice]]) -> dict[dt.date | None, Slice]:

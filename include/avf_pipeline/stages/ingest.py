@@ -47,6 +47,7 @@ class _Ingest:
                 with self.run.guarding(self.faults, day):
                     self._daily(day)
         elif days:
+            self.run.tell("Ingesting")
             with self.run.guarding(self.faults, *days):
                 self._from_one_source(days)
 

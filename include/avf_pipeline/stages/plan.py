@@ -16,5 +16,6 @@ def plan(run: Run) -> str | None:
     if waiting or incomplete or lineage.unscored():
         spec = run.file(f"plan-{new_attempt()}", "spec.json")
         storage.write_bytes(spec, run.to_bytes())
+        run.tell("Starting Spark")
     run.update(spec=spec, faults=run.faults | {"score": {}})
     return spec
