@@ -2,7 +2,7 @@
 
     python -m benchmarks.library [--rows N] [--shape kddcup]
 
-Both Spark jobs read the same Parquet file and collect the 100 lowest rows, whose scores must agree.
+The Spark jobs read the same Parquet file and collect the 100 lowest rows, whose scores must agree.
 """
 
 import argparse
@@ -10,12 +10,13 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 import psutil
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 import avf
 from avf.spark import AVF
@@ -24,6 +25,7 @@ from avf_pipeline.generate import generate, write
 from benchmarks import dataframe_avf
 
 TOP = 100
+BASELINE = "DataFrame baseline"
 
 
 class Cost(NamedTuple):
@@ -52,16 +54,21 @@ def on_spark(spark: SparkSession, path: str, rounds: int = 3) -> dict[str, Cost]
     features = avf.fit(pd.read_parquet(path), method="avf", label="label").model.whole.features
     binned = [feature.name for feature in features if feature.bins]
 
-    def estimator() -> list[float]:
+    def estimator(frame: DataFrame) -> list[float]:
         scored = AVF(method="avf").fit(frame).transform(frame)
         return [row.avf_score for row in scored.orderBy("avf_score").limit(TOP).collect()]
 
-    jobs = {"AVF": estimator, "DataFrame": lambda: dataframe_avf.lowest(frame, binned, TOP)}
+    jobs = {
+        "AVF on files": partial(estimator, frame),
+        # A filter that keeps every row, so that `fit` cannot go to the files.
+        "AVF on a query": partial(estimator, frame.where("spark_partition_id() >= 0")),
+        BASELINE: partial(dataframe_avf.lowest, frame, binned, TOP),
+    }
     costs: dict[str, list[Cost]] = {name: [] for name in jobs}
     for _ in range(rounds):
         runs = {name: cost_of(job) for name, job in jobs.items()}
-        assert runs["AVF"][1] == runs["DataFrame"][1], "the scores differ"
-        for name, (cost, _) in runs.items():
+        for name, (cost, scores) in runs.items():
+            assert scores == runs[BASELINE][1], f"the scores of {name} differ"
             costs[name].append(cost)
     return {name: Cost(*map(min, zip(*found, strict=True))) for name, found in costs.items()}
 
@@ -82,9 +89,8 @@ def main() -> None:
         write(path, generate(given.shape, given.rows))
         costs = on_spark(local_session(), path, given.rounds) | {"pandas": on_pandas(path)}
     for name, cost in costs.items():
-        print(f"{name:10} {cost.seconds:6.1f} s {cost.cpu_seconds:6.1f} CPU s")
-    ratios = [theirs / ours for theirs, ours in zip(costs["DataFrame"], costs["AVF"], strict=True)]
-    print("AVF is {:.1f}x as fast as the DataFrame baseline; {:.1f}x by CPU time".format(*ratios))
+        wall, cpu = (theirs / ours for theirs, ours in zip(costs[BASELINE], cost, strict=True))
+        print(f"{name:20}{cost[0]:7.1f} s {wall:5.1f}x {cost[1]:7.1f} CPU s {cpu:5.1f}x")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,13 @@ from pyspark.ml.feature import SQLTransformer, VectorAssembler
 import avf
 from avf.errors import DataError, SettingError
 from avf.spark import AVF, AVFModel
+from avf.spark.files import rows_in_files
 from tests.library.tables import every_type, payments
 
 pytestmark = pytest.mark.spark
 
 ADDED = ["avf_score", "avf_outlier", "avf_reason"]
+SMALL = {"method": "avf", "upper_quantile": 0.99}
 
 
 def added(frame):
@@ -70,6 +72,25 @@ def test_a_sampled_fit_over_uneven_partitions_is_the_same_model(spark, tmp_path)
     assert (model.getLower(), model.getUpper()) == (scorer.lower, scorer.upper)
     assert expected(model.scorer, table[:5000]) == expected(scorer, table[:5000])
     assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_files_are_read_directly_only_where_they_are_the_frames_rows(spark, small, tmp_path):
+    table, frame, model = small
+    assert model.scorer.model.to_bytes() == avf.fit(table, **SMALL).model.to_bytes()
+
+    (folder := tmp_path / "100% odd+name" / "day=1").mkdir(parents=True)
+    plain = on_spark(spark, table, folder / "rows.parquet")
+    assert rows_in_files(plain.drop("amount")).schema.names == frame.drop("amount").columns
+    others = {
+        "filtered": plain.where("amount > 5"),
+        "limited": plain.limit(5),
+        "computed": plain.withColumn("amount", plain.amount * 2),
+        "swapped": plain.select(plain.amount.alias("risk")),
+        "doubled": spark.read.parquet(str(folder), str(folder)),
+        "partitioned": spark.read.parquet(str(folder.parent)),
+        "in capitals": spark.read.schema("AMOUNT double").parquet(str(folder)),
+    }
+    assert [name for name, other in others.items() if rows_in_files(other)] == []
 
 
 def test_a_pipeline_is_saved_and_loaded(small, tmp_path):

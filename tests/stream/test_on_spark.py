@@ -58,7 +58,9 @@ def test_kafka_shaped_messages_survive_a_repeated_batch(spark, place, tmp_path):
         for at, value in enumerate(values)
     ]
     frame = spark.createDataFrame(messages, KAFKA_COLUMNS).coalesce(1)
-    frame.withColumn("timestamp", frame.offset.cast("timestamp")).write.parquet(str(tmp_path / "t"))
+    frame.withColumn("timestamp", frame["offset"].cast("timestamp")).write.parquet(
+        str(tmp_path / "t")
+    )
     topic = spark.readStream.schema(KAFKA_COLUMNS).parquet(str(tmp_path / "t"))
 
     stream(spark, place).follow_messages(topic)

@@ -101,7 +101,7 @@ def _run_here(spec: "StreamSpec", conf: dict[str, str]) -> None:
     _check_source(spec)
     show_progress()
     baselines = Baselines(spec)
-    spark = local_stream_session(conf)
+    spark = local_stream_session(conf, carries_rows=bool(spec.kafka))
     # In place of Spark's handler, which cancels the running batch and prints its stack trace.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

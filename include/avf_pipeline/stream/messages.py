@@ -20,7 +20,7 @@ from avf_pipeline.stream.spec import StreamSpec
 
 
 def score_messages(spec: StreamSpec, baseline: Baseline, tables: Iterator[pa.Table]) -> Progress:
-    """The tables have Kafka's `topic`, `partition`, `offset` and `value`, and its time in `millis`."""
+    """The tables have the columns `topic`, `partition`, `offset`, `millis` and `value`."""
     first = next(tables, None)
     if first is None:
         return Progress()

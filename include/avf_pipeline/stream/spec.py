@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from avf import storage
 from avf.errors import SettingError
-from avf_pipeline.reading.find import WILDCARD
 from avf_pipeline.reading.settings import ReadSettings
 
 KAFKA = re.compile(r"kafka://(?P<servers>[^/]+)/(?P<topic>[\w.-]+)")
@@ -48,7 +47,7 @@ class StreamSpec(BaseModel):
         """The source; of a glob, the folder above its first wildcard."""
         if os.path.exists(self.source):
             return self.source
-        return WILDCARD.split(storage.join(self.source, ""))[0].rpartition("/")[0]
+        return re.split(r"[*?[]", storage.join(self.source, ""))[0].rpartition("/")[0]
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

@@ -1,5 +1,6 @@
 """AVF as a `pyspark.ml` Estimator and Model."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +23,7 @@ from avf.frames import check_columns
 from avf.library import MODEL_FILE, Scorer, fit_rows, no_such_setting, parse_settings
 from avf.model import Model
 from avf.roles import check_names, user_columns
+from avf.spark.files import rows_in_files
 from avf.spark.params import SETTINGS, FitParams, ThresholdParams
 from avf.spark.rows import cached_rows
 from avf.spark.transform import with_scores
@@ -49,7 +51,8 @@ class AVF(ml.Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritable)
         options, thresholds = parse_settings(self._settings())
         check_names(dataset.columns, options)
         check_columns(dataset.columns, user_columns(dataset.schema))
-        with cached_rows(dataset, options) as rows:
+        in_files = rows_in_files(dataset)
+        with nullcontext(in_files) if in_files else cached_rows(dataset, options) as rows:
             return AVFModel(Scorer(fit_rows(rows, options, thresholds)))
 
 

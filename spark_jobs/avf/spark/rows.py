@@ -5,7 +5,7 @@ once, and the later passes read them back from a cache of whole, compressed Arro
 """
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
@@ -72,7 +72,7 @@ class _CachedRows(Rows):
         self._tables.context.setJobDescription(title)
         task = partial(_fold_partition, work, merge, self._starts)
         results = self._tables.mapPartitionsWithIndex(
-            lambda index, mine: [or_fault(partial(task, index), mine)]
+            lambda index, mine: [or_fault(partial(task, index), iter(mine))]
         )
         return fold_partitions(results, partial(_merge_present, merge))
 
@@ -114,7 +114,7 @@ def _unpack(row: Row) -> pa.Table:
     return pa.ipc.open_stream(pa.py_buffer(row.content), options=options).read_all()
 
 
-def _extent_of(rows: Iterator[Row]) -> list[_Extent]:
+def _extent_of(rows: Iterable[Row]) -> list[_Extent]:
     return [_joined([pickle.loads(row.extent) for row in rows])]
 
 

@@ -30,6 +30,8 @@ LONG_RUNNING = {
     "spark.ui.retainedStages": "20",
     "spark.sql.ui.retainedExecutions": "20",
 }
+# A JVM that only schedules would spend more on optimising its code than on running it.
+LIGHT_JVM = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms128m"}
 KAFKA_DEFAULTS = {"startingOffsets": "earliest", "maxOffsetsPerTrigger": "1000000"}
 
 
@@ -38,8 +40,8 @@ def submitted_session() -> SparkSession:
     return SparkSession.builder.appName("avf stream").getOrCreate()
 
 
-def local_stream_session(conf: Mapping[str, str]) -> SparkSession:
-    return local_session(LONG_RUNNING | dict(conf))
+def local_stream_session(conf: Mapping[str, str], *, carries_rows: bool) -> SparkSession:
+    return local_session(LONG_RUNNING | ({} if carries_rows else LIGHT_JVM) | dict(conf))
 
 
 def lines_in(spark: SparkSession, folder: str) -> DataFrame:

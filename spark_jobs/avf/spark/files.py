@@ -1,0 +1,87 @@
+"""A DataFrame that is just columns of Parquet files is fitted from the files, without the JVM."""
+
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_type
+
+from avf import storage
+from avf.engine import Threads
+from avf.errors import StorageError
+from avf.roles import user_columns
+from avf.rows import Part, Rows
+from avf.spark.engine import Spark
+from avf.values import is_text, plain_type
+
+# Exact classes: Delta's format, for one, extends this one and hides deleted rows.
+PARQUET = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
+LISTED_FILES = "org.apache.spark.sql.execution.datasources.InMemoryFileIndex"
+READ_ALIKE = (T.NumericType, T.BooleanType, T.StringType, T.DateType, T.TimestampNTZType)
+"""The types whose values Arrow reads just as Spark does."""
+
+
+def rows_in_files(frame: DataFrame) -> Rows | None:
+    """In the order of the files' names. None unless they are sure to be the DataFrame's rows."""
+    fields = [frame.schema[name] for name in user_columns(frame.schema)]
+    if not all(isinstance(field.dataType, READ_ALIKE) for field in fields):
+        return None
+    if not _is_plain_scan(frame) or not (uris := _reachable_files(frame)):
+        return None
+    schema = pa.schema({field.name: to_arrow_type(field.dataType) for field in fields})
+    try:
+        if not all(_holds(found, schema) for found in Threads(16).map(_schema_of, uris)):
+            return None
+    except (StorageError, pa.ArrowException):
+        # Spark may have credentials, or a decryption key, that we lack.
+        return None
+    return Rows.from_parquet([Part(uri) for uri in uris], Spark(frame.sparkSession), schema)
+
+
+def _is_plain_scan(frame: DataFrame) -> bool:
+    plan = frame._jdf.queryExecution().optimizedPlan()
+    if plan.nodeName() == "Project":
+        columns = plan.projectList()
+        if any(
+            columns.apply(at).nodeName() != "AttributeReference" for at in range(columns.size())
+        ):
+            return False
+        plan = plan.child()
+    if plan.nodeName() != "LogicalRelation":
+        return False
+    files = plan.relation()
+    return (
+        files.getClass().getSimpleName() == "HadoopFsRelation"
+        and files.fileFormat().getClass().getName() == PARQUET
+        and files.location().getClass().getName() == LISTED_FILES
+        and not set(files.partitionSchema().fieldNames()) & set(frame.columns)
+        # A file that is named twice is read twice, but `inputFiles` has it once.
+        and files.location().allFiles().size() == len(frame.inputFiles())
+        and files.location().rootPaths().distinct().size() == files.location().rootPaths().size()
+    )
+
+
+def _reachable_files(frame: DataFrame) -> list[str] | None:
+    on_this_machine = frame.sparkSession.sparkContext._jsc.isLocal()
+    uris = []
+    for file in frame.inputFiles():
+        if storage.is_s3(file):
+            uris.append(unquote(file))
+        elif file.startswith("file:") and on_this_machine:
+            uris.append(unquote(urlsplit(file).path))
+        else:
+            return None
+    return sorted(uris)
+
+
+def _schema_of(uri: str) -> pa.Schema:
+    with storage.open_input(uri) as file:
+        return pq.read_schema(file)
+
+
+def _holds(found: pa.Schema, wanted: pa.Schema) -> bool:
+    kinds = {f.name: pa.string() if is_text(f.type) else plain_type(f.type) for f in found}
+    is_flat = not any(map(pa.types.is_nested, kinds.values()))
+    return is_flat and all(kinds.get(field.name) == field.type for field in wanted)
