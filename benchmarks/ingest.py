@@ -121,8 +121,8 @@ def main() -> None:
         if arguments.only != "peers":
             print("\n| Grown | From | Cost | Cost at ten times |\n|---|---|---|---|")
             growths = {
-                "rows": ({"rows": 400_000}, {"rows": 4_000_000}),
-                "columns": ({"rows": 20_000, "columns": 200}, {"rows": 20_000, "columns": 2_000}),
+                "rows": ({"rows": 200_000}, {"rows": 2_000_000}),
+                "columns": ({"rows": 5_000, "columns": 200}, {"rows": 5_000, "columns": 2_000}),
                 "files": ({"rows": 20_000, "files": 1_000}, {"rows": 200_000, "files": 10_000}),
                 "distinct": ({"distinct": 20_000}, {"distinct": 200_000}),
             }

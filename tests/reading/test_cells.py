@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from avf.errors import DataError
-from avf_pipeline.reading.cells.column import Spellings, TextCells
+from avf_pipeline.reading.cells.column import TextCells
 from avf_pipeline.reading.cells.decide import decide
+from avf_pipeline.reading.cells.spellings import Spellings
 from avf_pipeline.reading.settings import ReadSettings
 
 JAN_31, FEB_1 = date(2026, 1, 31), date(2026, 2, 1)

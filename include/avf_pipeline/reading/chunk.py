@@ -48,12 +48,17 @@ def write_part(table: pa.Table, uri: str, row_numbers: np.ndarray | None) -> Non
     if row_numbers is not None:
         table = table.append_column(ROW, pa.array(row_numbers))
     named = list(zip(table.column_names, table.columns, strict=True))
+    # A third faster to write than a dictionary, and as small.
+    deltas = {name: "DELTA_BINARY_PACKED" for name, column in named if column.type == pa.int64()}
     with storage.writing(uri) as path:
         pq.write_table(
             table,
             path,
             row_group_size=len(table),
-            use_dictionary=[name for name, column in named if _repeats(column)],
+            use_dictionary=[
+                name for name, column in named if name not in deltas and _repeats(column)
+            ],
+            column_encoding=deltas,
             write_statistics=[name for name, column in named if not is_text(column.type)],
             compression="snappy",
             write_batch_size=1 << 14,

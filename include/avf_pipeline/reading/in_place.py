@@ -11,8 +11,8 @@ from avf.engine import Engine, Threads
 from avf.rows import Part
 from avf.values import is_text, plain_type
 from avf_pipeline.outcome import InputFile
-from avf_pipeline.reading.cells.column import Spellings
 from avf_pipeline.reading.cells.decide import TEXT, decide
+from avf_pipeline.reading.cells.spellings import Spellings
 from avf_pipeline.reading.converted import Converted, pack
 from avf_pipeline.reading.formats.columns import is_flat
 from avf_pipeline.reading.formats.parquet import corruption, open_parquet

@@ -1,6 +1,6 @@
 """One column of one chunk: the evidence that it gives, and its values under any reading."""
 
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -8,33 +8,30 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from avf.values import as_text
-from avf_pipeline.reading.cells.dates import NANOSECOND_RANGE, Dates
+from avf_pipeline.reading.cells.dates import NANOSECOND_RANGE, cast_iso
 from avf_pipeline.reading.cells.decide import Reading
-from avf_pipeline.reading.cells.evidence import MISSING_MARKERS, Evidence, Example, Seen
-from avf_pipeline.reading.cells.numbers import Numbers
+from avf_pipeline.reading.cells.evidence import Evidence, Example, Seen
 from avf_pipeline.reading.cells.plain import EXACT_IN_FLOAT, is_long, read_plain
-from avf_pipeline.reading.cells.text import count, mask, matching, spread
+from avf_pipeline.reading.cells.spellings import SAMPLE, Spellings, Typed
+from avf_pipeline.reading.cells.text import count, matching, spread
 from avf_pipeline.reading.settings import ReadSettings
 
-SHOWN = (Seen.WORD, Seen.HUGE, Seen.EITHER_POINT, Seen.EITHER_COMMA, Seen.EITHER_ORDER)
-MAY_BE_VALUE = r"^[^A-Za-z]*[\d\x{ff10}-\x{ff19}]|^(?i:[-+]?inf|[a-z]{3,9}[.,]?[-/ ]\w)"
-SAMPLE = 2048
+
+class Cells(Protocol):
+    evidence: Evidence
+
+    def read(self, reading: Reading) -> Typed: ...
 
 
-class Typed(NamedTuple):
-    values: pa.Array
-    """Text may come as a dictionary."""
-    strays: pa.Array | None = None
-    """The text of the cells that the reading has no value for."""
-
-
-def cells_of(array: pa.Array, name: str, settings: ReadSettings) -> "TextCells | StoredCells":
+def cells_of(array: pa.Array, name: str, settings: ReadSettings) -> Cells:
     is_text = array.type == pa.string()
     if settings.missing and (is_text or any(cell[-1:].isdigit() for cell in settings.missing)):
         spellings = [cell.strip() + ending for cell in settings.missing for ending in ("", ".0")]
         is_missing = pc.is_in(as_text(array), pa.array(spellings))
         array = pc.if_else(is_missing, pa.scalar(None, array.type), array)
     wanted = settings.types.get(name)
+    if is_text and not settings.date_format and (dates := cast_iso(array)) is not None:
+        return IsoCells(array, dates)
     if is_text or (wanted == "date" and not types.is_temporal(array.type)):
         return TextCells(array if is_text else as_text(array), settings.date_format, wanted)
     if array.type == pa.uint64() and (pc.max(array).as_py() or 0) >= 2**63:
@@ -79,7 +76,8 @@ class TextCells:
             or reading.kind != "number"
             or any(plain.counts[seen] and not holds for seen, holds in as_cast.items())
         ):
-            return Spellings(self._text, self._date_format, self._wanted).read(reading)
+            wanted = "text" if reading.kind == "text" else self._wanted
+            return Spellings(self._text, self._date_format, wanted).read(reading)
         values = plain.numbers.cast(reading.type, safe=False)
         if self._others is None or plain.others is None:
             return Typed(values)
@@ -95,97 +93,16 @@ class TextCells:
                 return
 
 
-class Spellings:
-    def __init__(self, text: pa.Array, date_format: str | None, wanted: str | None) -> None:
-        self._indices = None
-        head = text[:SAMPLE].drop_null()
-        if len(head.unique()) <= 0.95 * len(head) or len(head) < SAMPLE / 10:
-            encoded = text.dictionary_encode()
-            self._indices, text = encoded.indices, encoded.dictionary
-        self._text = text = as_text(text)
-        self.evidence = Evidence()
-        self._weights = (
-            np.ones(len(text), np.int64)
-            if self._indices is None
-            else np.bincount(self._indices.drop_null().to_numpy(), minlength=len(text))
-        )
+class IsoCells:
+    """Text that Arrow took for dates or timestamps, every cell of it."""
 
-        self._lower = pc.ascii_lower(text)
-        self._is_marker = self._is_boolean = np.zeros(len(text), bool)
-        if (pc.min(pc.binary_length(text)).as_py() or 0) <= len("false"):
-            self._is_marker = mask(pc.is_in(self._lower, pa.array(MISSING_MARKERS)))
-            self._is_boolean = mask(pc.is_in(self._lower, pa.array(["true", "false"])))
-        is_word = mask(text.is_valid()) & ~self._is_marker & ~self._is_boolean
-        self._count(Seen.MARKER, np.flatnonzero(self._is_marker))
-        self._count(Seen.BOOLEAN, np.flatnonzero(self._is_boolean))
-
-        self._found: dict[str, tuple[np.ndarray, Numbers | Dates]] = {}
-        is_open = is_word & (
-            wanted != "text" and (bool(date_format) or matching(text, MAY_BE_VALUE))
-        )
-        # 20260131 is a number, unless its column is said to hold dates.
-        for seen in [Seen.DATE] if wanted == "date" else [Seen.NUMBER, Seen.DATE]:
-            if len(rows := np.flatnonzero(is_open & is_word)):
-                cells = text.take(rows)
-                found = (
-                    Numbers(cells)
-                    if seen == Seen.NUMBER
-                    else Dates(cells, date_format, wanted == "date")
-                )
-                is_word[self._note(seen, rows[found.rows], found)] = False
-        self._count(Seen.WORD, np.flatnonzero(is_word))
+    def __init__(self, text: pa.Array, dates: pa.Array) -> None:
+        self._text, self._dates = text, StoredCells(dates)
+        self.evidence = self._dates.evidence
 
     def read(self, reading: Reading) -> Typed:
-        text = self._text
-        if reading.kind in ("text", "flags"):
-            if reading.kind == "flags":
-                text = pc.if_else(self._is_boolean, self._lower, text)
-            return Typed(self._as_dictionary(text))
-        values = pa.nulls(len(text), reading.type)
-        if reading.kind == "boolean":
-            values = pa.array(mask(pc.equal(self._lower, "true")), mask=~self._is_boolean)
-        elif reading.kind in self._found:
-            rows, found = self._found[reading.kind]
-            if isinstance(found, Numbers):
-                values = spread(found.values(reading.type, reading.decimal), rows, len(text))
-            else:
-                values = spread(found.values(reading.type, reading.day_first), rows, len(text))
-        is_stray = mask(values.is_null()) & mask(text.is_valid()) & ~self._is_marker
-        strays = self._by_row(pc.if_else(is_stray, text, None)) if is_stray.any() else None
-        return Typed(self._by_row(values), strays)
-
-    def _by_row(self, values: pa.Array) -> pa.Array:
-        return values if self._indices is None else values.take(self._indices)
-
-    def _as_dictionary(self, text: pa.Array) -> pa.Array:
-        """Parquet takes a dictionary as it is, provided that no entry is missing or repeated."""
-        if self._indices is None:
-            return text
-        distinct = text.dictionary_encode()
-        is_same = len(distinct.dictionary) == len(text)
-        indices = self._indices if is_same else distinct.indices.take(self._indices)
-        return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, safe=False)
-
-    def _note(self, seen: Seen, rows: np.ndarray, found: Numbers | Dates) -> np.ndarray:
-        if len(rows):
-            self._found[seen] = rows, found
-            self._count(seen, rows)
-            for trait, holds in found.traits.items():
-                self._count(trait, rows[holds])
-            if isinstance(found, Numbers):
-                self.evidence.units |= found.units
-            else:
-                self.evidence.zones |= found.zones
-        return rows
-
-    def _count(self, seen: Seen, entries: np.ndarray) -> None:
-        if not len(entries):
-            return
-        self.evidence.counts[seen] += int(self._weights[entries].sum())
-        if seen in SHOWN:
-            first = int(entries[0])
-            row = first if self._indices is None else pc.index(self._indices, first).as_py()
-            self.evidence.examples[seen] = Example(row, self._text[first].as_py()[:40])
+        cells = self._dates if reading.kind == "date" else Spellings(self._text, None, None)
+        return cells.read(reading)
 
 
 class StoredCells:

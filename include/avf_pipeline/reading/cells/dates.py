@@ -1,5 +1,6 @@
 """Dates and timestamps in their usual spellings."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -21,12 +22,25 @@ DATE = (
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[AP]M)? ?"
     r"(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
+ISO = re.compile(r"(?!0000)\d{4}-\d\d-\d\d($|[T ]\d\d:)")
 COUNT = r"^(\d{5}|\d{9,10}|\d{12,13})(\.\d+)?$"
 SERIAL_1970 = 25_569
 DAY = 86_400
 NANOSECOND_RANGE = 2**63 // 10**9 - DAY
 LAST_SHORT_YEAR = 68
 """As in POSIX: 68 is 2068, and 69 is 1969."""
+
+
+def cast_iso(text: pa.Array) -> pa.Array | None:
+    """None unless every cell is an ISO 8601 date or timestamp."""
+    head = text[:16].drop_null()
+    if not len(head) or not ISO.match(head[0].as_py()):
+        return None
+    for kind in (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            head.cast(kind)
+            return text.cast(kind)
+    return None
 
 
 class Dates:
@@ -90,16 +104,13 @@ class Dates:
         self._is[Seen.TIME][rows] = ~is_serial | (seconds % DAY != 0)
 
     def _read_iso(self, text: pa.Array, rows: np.ndarray) -> bool:
-        for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-            with suppress(pa.ArrowInvalid):
-                text[:16].cast(kind)
-                ticks = text.cast(kind).view(pa.int64()).to_numpy()
-                self._seconds[rows], self._nanoseconds[rows] = ticks // 10**6, ticks % 10**6 * 1000
-                has_time = pc.binary_length(text).to_numpy() > len("2026-01-31")
-                self._is[Seen.DATE][rows], self._is[Seen.TIME][rows] = True, has_time
-                self._is[Seen.NAIVE][rows] = has_time & (kind.tz is None)
-                return True
-        return False
+        if (dates := cast_iso(text)) is None:
+            return False
+        ticks = dates.cast(pa.timestamp("us")).view(pa.int64()).to_numpy()
+        self._seconds[rows], self._nanoseconds[rows] = ticks // 10**6, ticks % 10**6 * 1000
+        self._is[Seen.DATE][rows], self._is[Seen.TIME][rows] = True, dates.type != pa.date32()
+        self._is[Seen.NAIVE][rows] = dates.type == pa.timestamp("us")
+        return True
 
     def _read_spelled(self, text: pa.Array, rows: np.ndarray) -> None:
         part = groups(text, DATE)

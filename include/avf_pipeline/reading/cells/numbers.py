@@ -22,6 +22,8 @@ LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
 WITH_POINT = rf"^(?:\d*|{GROUPED.format(',')}|{GROUPED.format(GAP)}|{LAKHS})(?:\.\d*)?$"
 WITH_COMMA = rf"^(?:\d*|{GROUPED.format('[.]')}|{GROUPED.format(GAP)})(?:,\d+)?$"
 IP_ADDRESS = r"^(?:[12]?\d?\d\.){3}[12]\d\d$"
+DOTTED = r"\.\d?\d\.|\.\d{3}\.\d?\d$"
+"""Versions and most addresses, which this spares the closer look."""
 FULL_WIDTH = r"^[\x{ff0b}-\x{ff19}]+$"
 LARGEST_INTEGER = str(2**63 - 1)
 
@@ -32,23 +34,23 @@ class Numbers:
     def __init__(self, text: pa.Array) -> None:
         if (is_wide := matching(text, FULL_WIDTH)).any():
             text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
-        rows = np.flatnonzero(matching(text, NUMBER))
+        rows = np.flatnonzero(matching(text, NUMBER) & ~matching(text, DOTTED))
         self.rows, self.traits, self.units = rows, {}, set()
         if not len(rows):
             return
-        part = groups(text.take(rows), NUMBER)
+        part = _parts(text.take(rows))
         has = {name: mask(pc.binary_length(found).cast(pa.bool_())) for name, found in part.items()}
         digits = part["digits"]
         point = matching(digits, WITH_POINT)
         comma = matching(digits, WITH_COMMA) & ~matching(digits, IP_ADDRESS)
-        has_point, has_comma = matching(digits, r"\."), matching(digits, ",")
+        has_point, has_comma = (mask(pc.match_substring(digits, mark)) for mark in ".,")
         # With an exponent, a mark cannot be one of thousands.
         point &= ~(has["power"] & comma & has_comma)
         comma &= ~(has["power"] & point & has_point)
         signs = has["open"].astype(int) + has["sign"] + has["inner"] + has["behind"]
         valid = (point | comma) & (has["open"] == has["close"]) & (signs <= 1)
 
-        is_plus = matching(part["sign"], r"\+")
+        is_plus = mask(pc.equal(part["sign"], "+"))
         self.rows = rows[valid]
         self.units = {*part["before"].filter(valid).unique().to_pylist()} - {""}
         self.units |= {*part["after"].filter(valid).unique().to_pylist()} - {""}
@@ -108,3 +110,10 @@ class Numbers:
             integers[rows] = exact.filter(fits).cast(pa.int64()).to_numpy() * sign[rows]
             is_integer[rows], is_huge[rows] = True, False
         return floats, integers, is_integer, is_huge
+
+
+def _parts(text: pa.Array) -> dict[str, pa.Array]:
+    """Taking texts apart is slow, and bare digits have only one part."""
+    if not matching(text, r"^[\d.,]+$").all():
+        return groups(text, NUMBER)
+    return dict.fromkeys(groups(text[:1], NUMBER), pa.repeat("", len(text))) | {"digits": text}

@@ -64,12 +64,14 @@ class _Bytes:
         if mark == ",":
             self.data = data = np.where(data == COMMA, np.uint8(POINT), data)
         zeros = np.flatnonzero((first == ZERO) & (self.lengths > 1))
-        is_plain[zeros] &= data.take(self.starts.take(zeros) + 1) == POINT
+        are_codes = only_digits and self.lengths.max() < 19
+        if not are_codes:
+            is_plain[zeros] &= data.take(self.starts.take(zeros) + 1) == POINT
 
         numbers = self._cast(is_plain, [pa.float64()] if mark else [pa.int64(), pa.float64()])
         if numbers is None:
             return None
-        counts = Counter[Seen]()
+        counts = Counter({Seen.CODE: count(is_plain[zeros]) if are_codes else 0})
         if numbers.type == pa.float64():
             floats = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers))
             is_plain &= np.abs(floats) < EXACT_IN_FLOAT
