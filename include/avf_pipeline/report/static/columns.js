@@ -2,10 +2,8 @@
 
 const FIRST_COLUMNS = 6;
 const MORE_COLUMNS = 24;
-const scoredColumns = columns.filter((column) => column.role !== "skipped");
-const timesCited = (column) => rows.filter((row) => row.drivers.has(column)).length;
-const weights = new Map(scoredColumns.map((column) => [column, hasBaseline ? column.shift : timesCited(column)]));
-scoredColumns.sort((one, other) => weights.get(other) - weights.get(one));
+const scoredColumns = [...new Set([...tableColumns, ...columns])].filter((column) => column.role !== "skipped");
+if (hasBaseline) scoredColumns.sort((one, other) => other.shift - one.shift);
 
 function columnCard(column) {
   const meaning = "The share of rows that would have to change to match the baseline";
@@ -21,7 +19,7 @@ function drawColumns(limit) {
   const list = query ? columns.filter((column) => column.name.toLowerCase().includes(query)) : scoredColumns;
   const visible = list.slice(0, limit);
   byId("column-cards").replaceChildren(...visible.map(columnCard));
-  const order = hasBaseline ? "most shifted first" : "most often a cause first";
+  const order = hasBaseline ? "most shifted first" : "those that drive the top scores first";
   byId("column-count").textContent = `${visible.length} of ${list.length} ${query ? "matching columns" : `scored columns, ${order}`}.`;
   byId("column-more").hidden = visible.length === list.length;
 }

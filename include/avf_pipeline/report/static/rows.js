@@ -35,9 +35,12 @@ function matchingRows() {
     .sort(compareRows);
 }
 
+/** Six digits of a fraction are enough for the table. The drawer has them all. */
+const brief = (text) => text?.replace(/(\d\.0*\d{6})\d{3,}(?![\de])/g, "$1…") ?? null;
+
 /** A cause reads "what: how often". The drawer has the row's other causes. */
 function mainCause(row) {
-  const text = row.causes[0]?.text ?? row.reason;
+  const text = brief(row.causes[0]?.text ?? row.reason);
   const [, what, often] = text.match(/^(.*): (.*)$/) ?? [text, text, ""];
   return [element("b", {}, what), element("span", {}, often)];
 }
@@ -51,7 +54,7 @@ function rowLine(row, at, list) {
     element("td", { class: "reason", title: row.reason }, ...mainCause(row)),
     ...tableColumns.map((column, place) => {
       const styles = [fields[place + 3].numeric && "number", row.drivers.has(column) && "cause"];
-      return element("td", { class: styles.filter(Boolean).join(" ") }, shownValue(column.cells[row.at]));
+      return element("td", { class: styles.filter(Boolean).join(" ") }, shownValue(brief(column.cells[row.at])));
     }));
   // Dragging across a cell selects its text, and should not open the row.
   line.addEventListener("click", ({ target }) => {
