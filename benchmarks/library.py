@@ -20,7 +20,6 @@ from pyspark.sql import DataFrame, SparkSession
 
 import avf
 from avf.spark import AVF
-from avf.spark.engine import local_session
 from avf_pipeline.generate import generate, write
 from benchmarks import dataframe_avf
 
@@ -48,6 +47,10 @@ def cost_of(work: Callable[[], object]) -> tuple[Cost, object]:
     return Cost(time.perf_counter() - started, cpu_seconds(psutil.Process()) - used), result
 
 
+def lowest(scored: DataFrame) -> list[float]:
+    return [row.avf_score for row in scored.orderBy("avf_score").limit(TOP).collect()]
+
+
 def on_spark(spark: SparkSession, path: str, rounds: int = 3) -> dict[str, Cost]:
     """The best of so many alternating rounds, so that the JVM is as warm for one as the other."""
     frame = spark.read.parquet(path).drop("label")
@@ -55,14 +58,13 @@ def on_spark(spark: SparkSession, path: str, rounds: int = 3) -> dict[str, Cost]
     binned = [feature.name for feature in features if feature.bins]
 
     def estimator(frame: DataFrame) -> list[float]:
-        scored = AVF(method="avf").fit(frame).transform(frame)
-        return [row.avf_score for row in scored.orderBy("avf_score").limit(TOP).collect()]
+        return lowest(AVF(method="avf").fit(frame).transform(frame))
 
     jobs = {
         "AVF on files": partial(estimator, frame),
         # A filter that keeps every row, so that `fit` cannot go to the files.
         "AVF on a query": partial(estimator, frame.where("spark_partition_id() >= 0")),
-        BASELINE: partial(dataframe_avf.lowest, frame, binned, TOP),
+        BASELINE: lambda: lowest(dataframe_avf.scored(frame, binned)),
     }
     costs: dict[str, list[Cost]] = {name: [] for name in jobs}
     for _ in range(rounds):
@@ -87,7 +89,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "rows.parquet"))
         write(path, generate(given.shape, given.rows))
-        costs = on_spark(local_session(), path, given.rounds) | {"pandas": on_pandas(path)}
+        costs = on_spark(dataframe_avf.session(), path, given.rounds) | {"pandas": on_pandas(path)}
     for name, cost in costs.items():
         wall, cpu = (theirs / ours for theirs, ours in zip(costs[BASELINE], cost, strict=True))
         print(f"{name:20}{cost[0]:7.1f} s {wall:5.1f}x {cost[1]:7.1f} CPU s {cpu:5.1f}x")

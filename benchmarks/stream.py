@@ -114,10 +114,11 @@ def main() -> None:
     parser.add_argument("what", choices=["throughput", "light-load"])
     parser.add_argument("--format", choices=["parquet", "csv"], default="csv")
     parser.add_argument("--files", type=int, default=40)
+    parser.add_argument("--rows", type=int, default=250_000, help="in each file of the backlog")
     parser.add_argument("--minutes", type=float, default=10)
     given = parser.parse_args()
     if given.what == "throughput":
-        figures = throughput(given.format, given.files)
+        figures = throughput(given.format, given.files, given.rows)
     else:
         figures = light_load(given.minutes, given.format)
     for name, figure in figures.items():

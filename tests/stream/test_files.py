@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avf import storage
 from avf.results import MASK
 from avf_pipeline.stream import receipts
 from avf_pipeline.stream.files import score_file
@@ -91,6 +92,14 @@ def test_a_file_that_vanished_is_a_dead_letter(place):
     os.remove(file.uri)
     score_file(place.spec(), Baselines(place.spec()).latest(), file)
     assert "moved or deleted" in place.dead_letters()[0]["cause"]
+
+
+def test_a_file_whose_outliers_cannot_be_written_is_left_to_be_tried_again(place):
+    storage.write_bytes(in_the_way := f"{place.out}/outliers", b"")
+    file, baseline = place.put("a.csv", CSV), Baselines(place.spec()).latest()
+    assert score_file(place.spec(), baseline, file).failed
+    storage.delete(in_the_way)
+    assert score_file(place.spec(), baseline, file).outliers == 1
 
 
 @pytest.mark.parametrize("declared", ["when fitting", "when streaming"])

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from avf import storage
 from avf.engine import Threads
-from avf.errors import DataError, SettingError, StorageError
+from avf.errors import AvfError, DataError, SettingError, StorageError
 from avf.options import ROW
 from avf.storage import FileInfo
 from avf_pipeline.reading.convert import SourceFile, convert
@@ -22,37 +22,51 @@ from avf_pipeline.stream.receipts import Receipt
 from avf_pipeline.stream.sink import Progress, Sink, sink
 from avf_pipeline.stream.spec import StreamSpec
 
-BAD_FILE = (DataError, SettingError, pa.ArrowInvalid, pa.ArrowNotImplementedError)
+BAD_FILE = (DataError, SettingError, ValueError, OverflowError, pa.ArrowNotImplementedError)
 
 
 class FileProgress(Progress):
     failed: bool = False
-    """The file could not be fetched. It has no receipt, and is to be tried again."""
+    """Reading it, or writing its outputs, failed. It has no receipt, and is to be tried again."""
 
 
 def score_file(spec: StreamSpec, baseline: Baseline, file: FileInfo) -> FileProgress:
+    try:
+        return FileProgress(**dict(_score_and_commit(spec, baseline, file)))
+    except StorageError as error:
+        return FileProgress(failed=True, warnings=[f"{_name(file)} is not scored yet: {error}"])
+
+
+def _score_and_commit(spec: StreamSpec, baseline: Baseline, file: FileInfo) -> Progress:
     version, last = receipts.last_receipt(spec.out, file.uri) or (None, None)
     if version == receipts.version_key(file):
-        return FileProgress()
-    number = last.number + 1 if last else 0
+        return Progress()
+    name, number = _name(file), last.number + 1 if last else 0
     with tempfile.TemporaryDirectory(prefix="avf-") as scratch:
         # A copy, so that the receipt is of the very bytes that were scored.
-        copy, gone = Path(scratch, "copy"), False
-        try:
-            storage.copy(file.uri, str(copy))
-        except StorageError as error:
-            if not (gone := _is_gone(file)):
-                return FileProgress(failed=True, warnings=[str(error)])
-            copy.touch()
+        copy, rows = Path(scratch, "copy"), 0
         with sink(spec.out, _unit(file, number), baseline) as output:
-            if gone:
-                output.reject(_name(file), "it was moved or deleted before it could be read")
-            rows = _score(spec, baseline, _name(file), copy, last, output)
+            if _fetch(file, copy):
+                rows = _score(spec, baseline, name, copy, last, output)
+            else:
+                output.reject(name, "it was moved or deleted before it could be read")
         size = copy.stat().st_size
         digest = receipts.content_digest(copy, size)
-    receipt = Receipt(source=_name(file), number=number, size=size, digest=digest, rows=rows)
+    receipt = Receipt(source=name, number=number, size=size, digest=digest, rows=rows)
     receipts.write_receipt(spec.out, file, receipt)
-    return FileProgress(**dict(output.progress))
+    return output.progress
+
+
+def _fetch(file: FileInfo, copy: Path) -> bool:
+    """False, and an empty copy, where the file is gone."""
+    try:
+        storage.copy(file.uri, str(copy))
+    except StorageError:
+        if storage.stat(file.uri):
+            raise
+        copy.touch()
+        return False
+    return True
 
 
 def _score(
@@ -71,7 +85,9 @@ def _score(
             output.score(chunk, name, done)
             chunk.release()
     except BAD_FILE as error:
-        cause = str(error).removeprefix(f"{name}: ")
+        # A library's message may quote any cell.
+        is_safe = isinstance(error, AvfError) or not baseline.sensitive
+        cause = str(error).removeprefix(f"{name}: ") if is_safe else type(error).__name__
         output.reject(name, cause)
         output.progress.warnings.append(f"{name}: {cause}")
         return done
@@ -101,13 +117,6 @@ def _rejected(converted: Converted) -> Iterator[dict[str, str]]:
         csv.field_size_limit(sys.maxsize)
         with open(converted.rejected_uri, encoding="utf-8", newline="") as lines:
             yield from csv.DictReader(lines)
-
-
-def _is_gone(file: FileInfo) -> bool:
-    try:
-        return storage.stat(file.uri) is None
-    except StorageError:
-        return False
 
 
 def _name(file: FileInfo) -> str:

@@ -83,7 +83,7 @@ class Stream:
                     pause = 5
             query.finish()
         if arrivals.failed:
-            raise StorageError(f"could not read {', '.join(sorted(arrivals.failed)[:5])}")
+            raise StorageError(f"could not score {', '.join(sorted(arrivals.failed)[:5])}")
 
     def _on_tickets(self, arrivals: Arrivals, batch: DataFrame) -> None:
         files = read_tickets(row.value for row in batch.collect())
