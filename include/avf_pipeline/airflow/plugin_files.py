@@ -30,7 +30,7 @@ class Shelf:
     aws_conn_id: str | None = None
 
     def days(self) -> list[DayEntry]:
-        with self._connected():
+        with self.connected():
             days = self.store.days(self.name)
         return [
             DayEntry(d.date, d.status, d.headline, below_reports(d.edition.report), d.stale)
@@ -46,20 +46,20 @@ class Shelf:
         folder = Path(self.store.reports, self.name)
         if storage.is_local(uri) and not Path(uri).resolve().is_relative_to(folder.resolve()):
             return None
-        with self._connected():
+        with self.connected():
             return storage.stat(uri)
 
     def chunks(self, file: storage.FileInfo) -> Iterator[bytes]:
-        with self._connected():
+        with self.connected():
             stream = storage.open_input(file.uri)
         with stream:
             while stream.tell() < stream.size():
-                with self._connected():
+                with self.connected():
                     chunk = stream.read(CHUNK_BYTES)
                 yield chunk
 
     @contextmanager
-    def _connected(self) -> Iterator[None]:
+    def connected(self) -> Iterator[None]:
         if storage.is_local(self.store.uri):
             yield
             return
@@ -83,7 +83,7 @@ def configured_shelves() -> list[Shelf]:
 def other_shelves() -> list[Shelf]:
     """Those of the default store that have no data set file: single files, and retired ones."""
     configured, default = _configured(), _in_default_store("")
-    with default._connected():
+    with default.connected():
         names = default.store.datasets()
     return [_in_default_store(name) for name in names if name not in configured]
 
