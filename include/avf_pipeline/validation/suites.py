@@ -61,7 +61,7 @@ def draft_suite(name: str, sample: pa.Table, options: Options) -> str:
 
 
 def _draft_column(name: str, values: pa.ChunkedArray, sensitive: bool) -> list[Expectation]:
-    warning = WARNING | {"column": name}
+    warning: dict[str, Any] = WARNING | {"column": name}
     checks: list[Expectation] = []
     if not pc.any(values.is_null(nan_is_null=True)).as_py():
         checks.append(gxe.ExpectColumnValuesToNotBeNull(**warning))
