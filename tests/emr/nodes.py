@@ -54,6 +54,7 @@ class Node:
             "TMPDIR": str(folder),
             "SPARK_HOME": str(spark_home),
             "SPARK_CONF_DIR": str(folder),
+            "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1",  # Short jobs: start fast.
             "SPARK_LOCAL_IP": "127.0.0.1",
             "AWS_ACCESS_KEY_ID": "JOBROLE",
             "AWS_SECRET_ACCESS_KEY": "testing",
