@@ -55,8 +55,6 @@ def test_the_result_equals_the_local_one_and_no_secret_shows(
     three_days(project).set(
         spark=create_target(target) | {"bundle": bundle.uri, "poll_seconds": 1},
         aws_conn_id=add_connection(monkeypatch, emr.endpoint),
-        # On one target the cluster ingests and validates too.
-        worker_limit_mb=0 if target == "emr-serverless" else 100,
     )
     with monkeypatch.context() as patch:
         without_default_credentials(patch)
