@@ -17,6 +17,7 @@ from airflow.sdk import DAG, chain
 from avf_pipeline.airflow import forms, policy
 from avf_pipeline.airflow.tasks import Tasks
 from avf_pipeline.settings import load_datasets
+from avf_pipeline.settings.dataset import ANY_FILE_DAG, dag_id
 
 
 def wire(tasks: Tasks) -> None:
@@ -32,7 +33,7 @@ def wire(tasks: Tasks) -> None:
 datasets, _ = load_datasets(policy.project(__file__))
 for dataset in datasets:
     with DAG(
-        f"avf_{dataset.name}",
+        dag_id(dataset.name),
         description=dataset.description or f"The odd rows of {dataset.name}",
         schedule=policy.timetable(dataset),
         params=forms.days_form(),
@@ -43,7 +44,7 @@ for dataset in datasets:
 
 any_file = forms.AnyFile(policy.project(__file__))
 with DAG(
-    "avf-any-file",
+    ANY_FILE_DAG,
     description="The odd rows of any file, scored against itself",
     schedule=None,
     params=any_file.form(),

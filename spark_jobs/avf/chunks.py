@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from avf.bins import LARGEST, Bins
+from avf.bins import BLOCK, LARGEST, Bins
 from avf.codes import Coded, Levels, positions_of
 from avf.options import ROW
 from avf.values import as_hours, as_numbers, plain_type, whole
@@ -14,6 +14,7 @@ from avf.values import as_hours, as_numbers, plain_type, whole
 MAX_HELD_CELLS = 1 << 26
 """A larger chunk holds one decoded column at a time."""
 
+Elementwise = Callable[[np.ndarray], np.ndarray]
 Range = tuple[float, float]
 NO_RANGE: Range = (np.inf, -np.inf)
 
@@ -78,15 +79,18 @@ class Chunk(ABC):
         self._columns[name] = self.read(name)
         return self._columns[name]
 
-    def numbers(
-        self, name: str, then: Callable[[np.ndarray], np.ndarray] = np.asarray
-    ) -> np.ndarray:
-        """The column's numbers, through an elementwise function that sees few of them twice."""
+    def numbers(self, name: str, then: Elementwise = np.asarray) -> np.ndarray:
+        """The column's numbers, put through a function a block or a distinct value at a time."""
         if levels := self._levels.get((name, False)):
             return then(as_numbers(levels.values)).take(levels.codes)
-        return then(as_numbers(self.column(name)))
+        numbers = as_numbers(self.column(name))
+        if then is np.asarray or len(numbers) <= BLOCK:
+            return then(numbers)
+        return np.concatenate(
+            [then(numbers[at : at + BLOCK]) for at in range(0, self.count, BLOCK)]
+        )
 
-    def where(self, name: str, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def where(self, name: str, test: Elementwise) -> np.ndarray:
         """The positions of the rows whose number passes an elementwise test."""
         if levels := self._levels.get((name, False)):
             return positions_of(levels.codes, test(as_numbers(levels.values)))

@@ -89,9 +89,9 @@ def test_rows_with_one_cause_are_one_pattern():
         return table
 
     analysis = judged(outage(TODAY), usually_some_missing)
-    assert analysis.verdict.headline.startswith("400 rows: card missing, usually 1%")
-    assert analysis.patterns[0].columns == ["card", "country"]
-    assert all("surge:card" in row.patterns for row in analysis.ranked if row.row < 400)
+    assert analysis.verdict.headline.startswith("400 rows: country missing, usually 1%")
+    assert analysis.patterns[0].columns == ["country", "card"]
+    assert all("surge:country" in row.patterns for row in analysis.ranked if row.row < 400)
 
 
 def test_a_mute_keeps_the_count_until_it_expires():

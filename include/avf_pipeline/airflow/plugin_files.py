@@ -11,10 +11,10 @@ from avf import storage
 from avf_pipeline.airflow.targets import use_connection
 from avf_pipeline.report import DayEntry
 from avf_pipeline.settings import default_store, load_datasets
+from avf_pipeline.settings.dataset import ANY_FILE_DAG, dag_id
 from avf_pipeline.store import Store
 
 CHUNK_BYTES = 16 << 20
-ANY_FILE_DAG = "avf-any-file"
 _SAFE_NAME = re.compile(r"[\w-][\w.-]{0,199}", re.ASCII)
 _s3_in_use = threading.Lock()
 
@@ -95,9 +95,9 @@ def below_reports(uri: str) -> str:
 
 def _configured() -> dict[str, Shelf]:
     datasets, _broken = load_datasets()
-    return {d.name: Shelf(d.name, f"avf_{d.name}", Store(d.store), d.aws_conn_id) for d in datasets}
+    return {d.name: Shelf(d.name, dag_id(d.name), Store(d.store), d.aws_conn_id) for d in datasets}
 
 
 def _in_default_store(name: str) -> Shelf:
-    dag_id = ANY_FILE_DAG if name.startswith("file-") else f"avf_{name}"
-    return Shelf(name, dag_id, Store(default_store()))
+    dag = ANY_FILE_DAG if name.startswith("file-") else dag_id(name)
+    return Shelf(name, dag, Store(default_store()))

@@ -43,16 +43,22 @@ def find_shifts(past: Past, counts: list[np.ndarray], today: Encoded) -> list[Sh
         if feature.bins and not found:
             found = [*_move(past, index, today, int(counts[index].sum()))]
         shifts += found
-    merged: list[tuple[Shift, np.ndarray]] = []
+    groups: list[tuple[list[Shift], np.ndarray]] = []
     for shift in sorted(shifts, key=lambda shift: -shift.strength):
         rows = shift.holds(today)
-        for at, (known, its_rows) in enumerate(merged):
+        for members, its_rows in groups:
             if rows.any() and (rows & its_rows).sum() >= SAME_ROWS * (rows | its_rows).sum():
-                merged[at] = replace(known, columns=known.columns + shift.columns), its_rows
+                members.append(shift)
                 break
         else:
-            merged.append((shift, rows))
-    return [shift for shift, _ in merged]
+            groups.append(([shift], rows))
+    return [_as_one(members, today.chunk.schema.names) for members, _ in groups]
+
+
+def _as_one(shifts: list[Shift], names: list[str]) -> Shift:
+    """Named after the narrowest, which the others most likely follow from."""
+    shifts = sorted(shifts, key=lambda shift: (shift.rows, names.index(shift.columns[0])))
+    return replace(shifts[0], columns=[shift.columns[0] for shift in shifts])
 
 
 def _surge(past: Past, index: int, feature: Feature, counts: np.ndarray) -> Iterator[Shift]:

@@ -17,6 +17,7 @@ from avf.errors import AvfError
 from avf_pipeline.local import environment
 from avf_pipeline.run import Progress, Run, run_id
 from avf_pipeline.settings import Dataset, project_folder
+from avf_pipeline.settings.dataset import dag_id
 from avf_pipeline.settings.project import state_folder
 from avf_pipeline.store import Store, new_attempt
 
@@ -41,7 +42,7 @@ def run_dag(
     run_uri = store.run_file(dataset.name, run_id(key), "run.json")
     conf = {"date": str(days[0]), "to": str(days[-1]), "run_key": key}
     own = {"AVF_DATASET": os.path.abspath(path), "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1"}
-    command = ["-P", "-m", "avf_pipeline.airflow.once", f"avf_{dataset.name}", json.dumps(conf)]
+    command = ["-P", "-m", "avf_pipeline.airflow.once", dag_id(dataset.name), json.dumps(conf)]
     with log.open("ab") as output:
         airflow = subprocess.Popen(
             [sys.executable, *command],

@@ -15,7 +15,12 @@ from avf_pipeline.reading.settings import ReadSettings
 from avf_pipeline.spark_settings import SparkSettings
 
 DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
+ANY_FILE_DAG = "avf-any-file"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+def dag_id(name: str) -> str:
+    return f"avf_{name}"
 
 
 def for_day(template: str, day: dt.date) -> str:

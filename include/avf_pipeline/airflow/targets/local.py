@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from avf_pipeline.settings import Dataset
 
 QUIET = {"spark.ui.enabled": "false", "spark.log.level": "WARN"}
+# No row enters the JVM, so its optimising compiler would only slow the start.
+QUICK_START = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1"}
 LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 
 
@@ -40,7 +42,7 @@ class SparkScoreOperator(SparkSubmitOperator):
 
     def __init__(self, *, dataset: Dataset, **kwargs: Any) -> None:
         spark = dataset.spark
-        conf = QUIET | (LOOPBACK if spark.on_this_machine else {}) | spark.conf
+        conf = QUIET | (LOOPBACK | QUICK_START if spark.on_this_machine else {}) | spark.conf
         super().__init__(
             application=run_job.__file__, name=f"avf-{dataset.name}", conf=conf, **kwargs
         )

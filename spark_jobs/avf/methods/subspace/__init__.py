@@ -71,7 +71,7 @@ class Subspace:
     def _places(self, rows: Encoded) -> np.ndarray:
         places = np.empty((len(self.axes), rows.count), np.int16)
         for line, axis in zip(places, self.axes, strict=True):
-            line[:] = narrowed(axis.values(rows))
+            line[:] = axis.values(rows, narrowed)
         return places
 
     def _shortfalls(self, rows: Encoded) -> np.ndarray:

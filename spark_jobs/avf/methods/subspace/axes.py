@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from avf.bins import LARGEST
+from avf.chunks import Elementwise
 from avf.features import Encoded, Feature
 from avf.serial import stored
 
@@ -21,10 +22,14 @@ class NumberAxis:
     unit: float
     """Brings numbers of any size within the reach of 32-bit floats."""
 
-    def values(self, rows: Encoded) -> np.ndarray:
-        values = np.empty(rows.count, np.float32)
+    def values(self, rows: Encoded, then: Elementwise = np.asarray) -> np.ndarray:
+        name = rows.features[self.feature].name
+        return rows.chunk.numbers(name, lambda numbers: then(self._scaled(numbers)))
+
+    def _scaled(self, numbers: np.ndarray) -> np.ndarray:
+        values = np.empty(len(numbers), np.float32)
         with np.errstate(over="ignore"):
-            distances = np.subtract(rows.numbers(self.feature), self.median, dtype=np.float64)
+            distances = np.subtract(numbers, self.median, dtype=np.float64)
             np.multiply(distances, 1 / self.unit, out=values, casting="same_kind")
         if not -FARTHEST <= values.min(initial=0) <= values.max(initial=0) <= FARTHEST:
             return np.nan_to_num(values).clip(-FARTHEST, FARTHEST)
@@ -40,8 +45,8 @@ class RankAxis:
     ranks: np.ndarray
     """For each code."""
 
-    def values(self, rows: Encoded) -> np.ndarray:
-        return rows.coded(self.feature).lookup(self.ranks)
+    def values(self, rows: Encoded, then: Elementwise = np.asarray) -> np.ndarray:
+        return rows.coded(self.feature).lookup(then(self.ranks))
 
 
 Axis = NumberAxis | RankAxis

@@ -11,6 +11,7 @@ from avf.codes import positions_of
 from avf.features import Encoded, Feature
 from avf.methods.subspace.tables import FIXED_POINT
 from avf.serial import stored
+from avf.values import as_numbers
 
 RARE = 0.002
 VALUE_STRENGTH = 3
@@ -82,10 +83,11 @@ class FarNumbers:
         return cls(index, edges, penalties, usual, int(missing))
 
     def find(self, rows: Encoded) -> tuple[np.ndarray, np.ndarray]:
-        numbers = rows.numbers(self.feature)
-        low, high = np.array(self.usual)
-        positions = np.flatnonzero(~((numbers >= low) & (numbers < high)))
-        found = numbers[positions]
+        name, (low, high) = rows.features[self.feature].name, np.array(self.usual)
+        positions = rows.chunk.where(name, lambda numbers: ~((numbers >= low) & (numbers < high)))
+        if not len(positions):
+            return positions, self.penalties[:0]
+        found = as_numbers(rows.chunk.values_at(name, positions))
         penalties = self.penalties[np.searchsorted(self.edges, found, "right")]
         return positions, np.where(np.isnan(found), self.missing, penalties)
 
