@@ -15,6 +15,7 @@ from click.testing import CliRunner
 
 from avf import storage
 from avf_pipeline.cli import main
+from avf_pipeline.settings import Dataset
 from tests.emr.nodes import PYTHON, Node
 from tests.emr.standalone import Standalone
 from tests.emr.support import (
@@ -133,15 +134,18 @@ def test_a_worker_killed_mid_job_changes_nothing(bundle, cluster, emr, store, tm
 
 
 @pytest.mark.parametrize("shape", ["one huge file", "10,000 small files"])
-def test_both_workers_share_the_work(shape, bundle, cluster, emr, tmp_path, monkeypatch):
+def test_both_workers_share_the_work(shape, bundle, cluster, emr, store, tmp_path, monkeypatch):
     """By the local target, whose executors get the bundle and the connection from the task."""
     if shape == "one huge file":
-        files = [large_file(220)]
+        files, root = [large_file(220)], store
     else:
         files = [*(payments(seed, rows=20) for seed in range(9_999)), large_file(0)]
+        # On disk, which these workers share, since moto would take many minutes over so many.
+        root = None
+        monkeypatch.setattr(Dataset, "worker_limit", 0)
     spark = {"master": cluster.url, "bundle": bundle, "conf": cluster.conf}
     connection = add_connection(monkeypatch, emr.endpoint)
-    attempt = for_the_cluster(files, tmp_path, None, spark=spark, aws_conn_id=connection).start()
+    attempt = for_the_cluster(files, tmp_path, root, spark=spark, aws_conn_id=connection).start()
     spent = cluster.seconds_by_executor()
     print(shape, {title: dict(seconds) for title, seconds in spent.items()})
     assert len(spent["Reading"]) == 2
