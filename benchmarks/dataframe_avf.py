@@ -1,34 +1,38 @@
 """Exact AVF on Spark DataFrames: the baseline that the Spark job is measured against.
 
-It is told which columns to bin, and it is written for speed. Each value becomes a small integer
-in the JVM, one exploding aggregation counts all columns, and literal arrays look the counts up.
+It is told which columns to bin, and it is written for speed. Exploding aggregations count many
+columns at once, binned ones packed four to a key, and literal arrays look the counts up.
 """
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import NumericType
 
 from avf.spark.engine import local_session
 
 BINS = 10
+PACKED = 4
 
 
 def scored(frame: DataFrame, binned: Sequence[str]) -> DataFrame:
     """The frame with `avf_score`. Its columns hold no nulls."""
     keys = {name: sql.col(name) for name in frame.columns} | _bins(frame, binned)
     numeric = {f.name for f in frame.schema if isinstance(f.dataType, NumericType)}
-    counts: dict[str, dict] = defaultdict(dict)
-    groups = [list(binned), sorted(numeric - set(binned)), sorted(set(keys) - numeric)]
-    for names in filter(None, groups):
-        cells = frame.select(sql.posexplode(sql.array(*(keys[name] for name in names))))
-        for position, value, count in cells.groupBy("pos", "col").count().collect():
+    counts: dict[str, Counter] = defaultdict(Counter)
+    for names in (sorted(numeric - set(binned)), sorted(set(keys) - numeric)):
+        for position, value, count in _counted(frame, [keys[name] for name in names]):
             counts[names[position]][value] = count
+    packs = [binned[at : at + PACKED] for at in range(0, len(binned), PACKED)]
+    packed = [reduce(add, (keys[n] * BINS**i for i, n in enumerate(pack))) for pack in packs]
+    for position, key, count in _counted(frame, packed):
+        for digit, name in enumerate(packs[position]):
+            counts[name][key // BINS**digit % BINS] += count
     terms = [_lookup(keys[name], counts[name]) for name in frame.columns]
     return frame.withColumn("avf_score", reduce(add, terms))
 
@@ -41,6 +45,12 @@ def session() -> SparkSession:
 def lowest(spark: SparkSession, file: str, binned: Sequence[str], k: int = 100) -> list[int]:
     scores = scored(spark.read.parquet(file), binned).select("avf_score")
     return [row.avf_score for row in scores.orderBy("avf_score").limit(k).collect()]
+
+
+def _counted(frame: DataFrame, keys: list[Column]) -> list[Row]:
+    if not keys:
+        return []
+    return frame.select(sql.posexplode(sql.array(*keys))).groupBy("pos", "col").count().collect()
 
 
 def _bins(frame: DataFrame, names: Sequence[str]) -> dict[str, Column]:

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, engines, pipeline
+from benchmarks.speed import commands, engines, interfaces, pipeline
 from benchmarks.speed.inputs import Inputs
 
 SECTIONS = {
@@ -14,6 +14,8 @@ SECTIONS = {
     "shapes": commands.shapes,
     "scale": commands.scale,
     "ingest": commands.ingest,
+    "library": interfaces.library,
+    "stream": interfaces.stream,
     "run": pipeline.run,
     "window": pipeline.window,
     "scheduler": pipeline.scheduler,

@@ -25,6 +25,8 @@ def widest(ranges: list[Range]) -> Range:
 
 
 class Chunk(ABC):
+    _row_numbers: np.ndarray | None
+
     def __init__(self, schema: pa.Schema, start: int, count: int) -> None:
         self.schema, self.start, self.count = schema, start, count
         self.release()
@@ -52,7 +54,7 @@ class Chunk(ABC):
 
     def release(self) -> None:
         """Forget all that was decoded."""
-        self._row_numbers: np.ndarray | None = None
+        self._row_numbers = None
         self._columns: dict[str, pa.Array] = {}
         self._levels: dict[tuple[str, bool], Levels] = {}
         self._binned: dict[tuple[str, Bins], np.ndarray] = {}

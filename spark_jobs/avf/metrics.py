@@ -5,6 +5,7 @@ The rows stream past twice. Memory holds one entry per distinct score of an outl
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -67,5 +68,5 @@ def evaluate(
     )
 
 
-def _ratio(part: float, total: int) -> float | None:
-    return float(part / total) if total else None
+def _ratio(part: SupportsFloat, total: int) -> float | None:
+    return float(part) / total if total else None

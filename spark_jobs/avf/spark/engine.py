@@ -3,7 +3,7 @@
 import os
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from shutil import which
 from typing import Any
@@ -41,7 +41,7 @@ class Spark:
     def __init__(self, session: SparkSession | None = None) -> None:
         self.context = (session or SparkSession.builder.getOrCreate()).sparkContext
         # On a cluster a worker's memory counts against its container, so it keeps nothing.
-        self.keeps_items = self.context.master.startswith("local[")
+        self.keeps_items = str(self.context.master).startswith("local[")
         self._last: tuple[Sequence, str] = ((), "")
 
     def map(
@@ -77,7 +77,7 @@ class Spark:
             if shares := [share for share in shares if share.number not in results]:
                 chosen = self.context.parallelize(shares, len(shares)).map(choose)
                 self.context.setJobDescription(title)
-                results |= chosen.map(lambda s: (s.number, or_fault(task, iter(s.items)))).collect()
+                results |= chosen.map(lambda s: (s.number, or_fault(task, s.items))).collect()
         return results
 
     def _run(self, task: Callable, items: Sequence[Item], tasks: int, title: str) -> RDD:
@@ -113,10 +113,10 @@ def _merged(merge: Callable[[list[Result]], Result], numbered: Iterator) -> Resu
     return fold_stream((_unless_fault(result) for _, result in in_order), merge)
 
 
-def or_fault(task: Callable[[Iterator], Result], items: Iterator) -> Result | AvfError:
+def or_fault(task: Callable[[Iterator], Result], items: Iterable) -> Result | AvfError:
     """A fault in the data or settings travels as a value: Spark would retry it, then bury it."""
     try:
-        return task(items)
+        return task(iter(items))
     except (DataError, SettingError) as fault:
         return fault
 
