@@ -24,6 +24,9 @@ from avf.roles import (
 from avf.rows import Rows
 from avf.serial import stored
 
+MOST_LEVELS = FEW_NUMBERS + 3
+"""Missing may come as both null and NaN, and zero as 0.0 and -0.0."""
+
 
 @stored
 @dataclass(frozen=True)
@@ -74,7 +77,11 @@ def _rate(rows: int, columns: int, options: Options, wanted: int) -> float:
 
 def _count(plans: dict[str, Plan], bins: dict[str, Bins], rate: float, chunk: Chunk) -> Summary:
     names = [name for name, plan in plans.items() if not plan.skipped]
-    levels = {n: chunk.levels(n, plans[n].kind == "time") for n in names if plans[n].by_value}
+    levels = {
+        name: chunk.levels(name, plans[name].kind == "time")
+        for name in names
+        if plans[name].by_value and not (name in bins and _many_fractions(chunk, name))
+    }
     binned = {name: chunk.binned(name, bins[name]) for name in bins}
     counts = count_each(
         [levels[n].codes if n in levels else binned[n].local for n in names],
@@ -93,10 +100,16 @@ def _count(plans: dict[str, Plan], bins: dict[str, Bins], rate: float, chunk: Ch
     return Summary(chunk.count, columns, sampling.draw(chunk, names, rate))
 
 
+def _many_fractions(chunk: Chunk, name: str) -> bool:
+    """Floats are slow to count by value, and a glance often shows that there are too many."""
+    if not pa.types.is_floating(chunk.schema.field(name).type):
+        return False
+    return len(np.unique(chunk.numbers(name)[:: chunk.count // 4096 + 1])) > MOST_LEVELS
+
+
 def _value_counts(levels: Levels, counts: np.ndarray, numeric: bool) -> ValueCounts | None:
     present = np.flatnonzero(counts)
-    # Missing may come as both null and NaN, and zero as 0.0 and -0.0.
-    if numeric and len(present) > FEW_NUMBERS + 3:
+    if numeric and len(present) > MOST_LEVELS:
         return None
     return ValueCounts.of(levels.text.take(present), counts[present])
 

@@ -29,7 +29,7 @@ def test_the_template_passes_cfn_lint():
 
 def test_the_template_allows_the_emr_calls_that_the_code_makes_and_no_others():
     source = "".join(path.read_text() for path in Path(emr.__path__[0]).glob("*.py"))
-    called = set(re.findall(r'(?:client\.|named\(\s*prefix, ")(\w+)', source))
+    called = set(re.findall(r'(?:client\.|named\(\s*[^,]+, ")(\w+)', source))
     needed = {
         f"{prefix}:{operation}"
         for api, prefix in {"emr": "elasticmapreduce", "emr-serverless": "emr-serverless"}.items()

@@ -111,11 +111,12 @@ def test_each_method_gives_one_result_on_every_engine(spark, tmp_path, method):
 
 
 @pytest.mark.spark
-def test_spark_merges_many_tasks_as_a_tree_and_in_order(spark):
-    from avf.spark.engine import fold_partitions
+def test_spark_merges_many_tasks_as_a_tree_and_in_order(spark, monkeypatch):
+    from avf.spark import engine
 
-    words = [f"{number} " for number in range(33)]
-    assert fold_partitions(spark.sparkContext.parallelize(words, 33), "".join) == "".join(words)
+    monkeypatch.setattr(engine, "FAN_IN", 2)
+    results = spark.sparkContext.parallelize(list("abcde"), 5)
+    assert engine.fold_partitions(results, "".join) == "abcde"
 
 
 @pytest.mark.spark

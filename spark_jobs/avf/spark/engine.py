@@ -15,6 +15,7 @@ from avf.engine import Item, Result, fold_stream
 from avf.errors import AvfError, DataError, SettingError
 from avf.spark.resident import Share, held_instead_of
 
+FAN_IN = 32
 ITEMS_PER_TASK = 8
 """Starting a task costs about as much as one item, and a lost task redoes all of its own."""
 
@@ -88,7 +89,7 @@ class Spark:
 
 def fold_partitions(results: RDD, merge: Callable[[list[Result]], Result]) -> Result:
     """Merge one result per partition, in order and as a tree, so the driver gets only a few."""
-    fan_in = 32
+    fan_in = FAN_IN
     while (count := results.getNumPartitions()) > fan_in:
         results = (
             results.mapPartitionsWithIndex(lambda index, one: [(index, found) for found in one])
