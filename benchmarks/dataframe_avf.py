@@ -38,8 +38,14 @@ def scored(frame: DataFrame, binned: Sequence[str]) -> DataFrame:
 
 
 def session() -> SparkSession:
-    """With ample memory, and no checks for overflow."""
-    return local_session({"spark.driver.memory": "4g", "spark.sql.ansi.enabled": "false"})
+    """The code generated for wide rows is several times slower unless the JVM may compile it."""
+    return local_session(
+        {
+            "spark.driver.extraJavaOptions": "-XX:-DontCompileHugeMethods",
+            "spark.driver.memory": "4g",
+            "spark.sql.ansi.enabled": "false",
+        }
+    )
 
 
 def lowest(spark: SparkSession, file: str, binned: Sequence[str], k: int = 100) -> list[int]:

@@ -51,13 +51,13 @@ def shapes(inputs: Inputs) -> Iterator[Line]:
 
 
 def scale(inputs: Inputs) -> Iterator[Line]:
-    for flags in (["--method", "avf"], [], ["--method", "avf", "--spark"]):
+    for flags in (["--method", "avf"], ["--method", "avf", "--spark"]):
         small, large = (
             avf("scan", inputs.file("kddcup", rows), *flags, "--out", inputs.scratch / "out")
             for rows in (inputs.rows, 10 * inputs.rows)
         )
         yield {
-            "Scan of 42 columns": " ".join(flags) or "default method",
+            "Scan of 42 columns": " ".join(flags),
             f"{inputs.rows:,} rows": str(small),
             f"{10 * inputs.rows:,} rows": str(large),
             "Ratio": f"{large.seconds / small.seconds:.1f}x",

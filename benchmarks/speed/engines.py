@@ -73,7 +73,7 @@ def spark(inputs: Inputs) -> Iterator[Line]:
     from benchmarks import dataframe_avf
 
     session = dataframe_avf.session()
-    for name, file in inputs.timing_sets().items():
+    for name, file in inputs.generated_sets().items():
         engine = Timed(Spark(session))
         seconds, analysis = best_of(3, partial(ours, file, engine, RANK_ONLY))
         binned = binned_columns(analysis)

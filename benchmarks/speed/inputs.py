@@ -33,8 +33,11 @@ class Inputs:
                 write(str(folder / f"{number:05}.csv"), iter([piece]))
         return folder
 
+    def generated_sets(self) -> dict[str, Path]:
+        return {"42 mixed": self.file("kddcup"), "28 floats": self.file("higgs")}
+
     def timing_sets(self) -> dict[str, Path]:
-        sets = {"42 mixed": self.file("kddcup"), "28 floats": self.file("higgs")}
+        sets = self.generated_sets()
         if REAL_KDDCUP.exists():
             path = self.folder / f"real-kddcup-{self.rows}.parquet"
             if not path.exists():
