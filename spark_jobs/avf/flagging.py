@@ -28,6 +28,13 @@ def flag(model: Model, chunk: Chunk) -> pa.Table:
     return pa.table([scores, which >= 0, column], schema=ADDED)
 
 
+def flag_once(model: Model, chunk: Chunk) -> pa.Table:
+    """For a chunk that is not needed again."""
+    flagged = flag(model, chunk)
+    chunk.release()
+    return flagged
+
+
 def _reasons(model: Model, chunk: Chunk, positions: np.ndarray, tail: str) -> list[str]:
     names = with_strays(model.columns, chunk)
     reasons: list[str] = []

@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from avf import fitting, storage
-from avf.chunks import Chunk
 from avf.errors import DataError, SettingError, StorageError
-from avf.flagging import ADDED, flag
+from avf.flagging import ADDED, flag_once
 from avf.frames import frame_of, to_arrow
 from avf.model import Model
 from avf.options import RESERVED_PREFIX, Options
@@ -58,7 +57,7 @@ class Scorer:
         """The table with `avf_score`, `avf_outlier` and, for the outliers, `avf_reason` added."""
         frame = frame_of(table)
         rows = Rows.from_table(to_arrow(frame, self.model.columns))
-        parts = rows.engine.map(partial(_flag_once, self.model), rows.chunks)
+        parts = rows.engine.map(partial(flag_once, self.model), rows.chunks)
         return frame.with_columns(pa.concat_tables([ADDED.empty_table(), *parts]))
 
     def with_thresholds(self, lower: float | None = None, upper: float | None = None) -> "Scorer":
@@ -132,9 +131,3 @@ def no_such_setting(name: str, known: Sequence[str]) -> SettingError:
     close = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
     hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(known)}"
     return SettingError(f"there is no setting {name!r}; {hint}")
-
-
-def _flag_once(model: Model, chunk: Chunk) -> pa.Table:
-    flagged = flag(model, chunk)
-    chunk.release()
-    return flagged

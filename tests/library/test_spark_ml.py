@@ -1,3 +1,4 @@
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
@@ -44,6 +45,15 @@ def test_raw_columns_of_any_type_and_name_score_as_they_do_in_process(spark, tmp
     assert scored.columns == [*table.schema.names, *ADDED]
     assert added(scored) == expected(scorer, table)
     assert model.scorer.skipped == scorer.skipped
+
+
+def test_awkward_types_read_from_files_score_as_they_do_in_process(spark, tmp_path):
+    table = every_type().drop_columns(["blob", "tags", "place"])
+    frame = on_spark(spark, table, tmp_path / "rows.parquet")
+    scorer = avf.fit(table, lower_quantile=0.2, categorical="day")
+    scored = AVFModel(scorer).transform(frame)
+    assert "ratio" not in crossing(scored)
+    assert added(scored) == expected(scorer, table)
 
 
 def test_types_that_only_spark_has(spark):
@@ -124,12 +134,42 @@ def test_a_stream_scores_as_a_batch_does(spark, small, tmp_path):
         AVF().fit(scored)
 
 
+def crossing(scored):
+    plan = scored._jdf.queryExecution().executedPlan().toString()
+    (line,) = [line for line in plan.splitlines() if "ArrowEvalPython" in line]
+    return line
+
+
 def test_only_the_scored_columns_go_to_python_and_only_once(small):
     _, frame, model = small
-    scored = model.transform(frame.selectExpr("*", "'unsent' AS extra")).where("avf_outlier")
-    plan = scored._jdf.queryExecution().executedPlan().toString()
-    (crossing,) = [line for line in plan.splitlines() if "ArrowEvalPython" in line]
-    assert "extra" not in crossing and "unsent" not in crossing
+    query = frame.selectExpr("*", "'unsent' AS extra").repartition(2)
+    sent = crossing(model.transform(query).where("avf_outlier"))
+    assert "amount" in sent and "extra" not in sent and "unsent" not in sent
+
+
+def test_rows_of_files_are_scored_by_their_place(spark, small, tmp_path):
+    table, _, model = small
+    for day, rows in enumerate([table[:300], table[300:300], table[300:]]):
+        (folder := tmp_path / "100% odd+name" / f"batch={day}").mkdir(parents=True)
+        start = 300 * (day > 0)
+        numbered = rows.append_column("n", pa.array(range(start, start + len(rows)), pa.int64()))
+        pq.write_table(numbered, folder / "rows.parquet", row_group_size=70)
+    frame = spark.read.parquet(str(folder.parent))
+    scored = model.transform(frame)
+    assert "amount" not in crossing(scored)
+    assert scored.columns == [*frame.columns, *ADDED]
+    assert added(scored.orderBy(frame["n"])) == expected(model.scorer, table)
+
+    frame.createOrReplaceTempView("viewed")
+    others = {
+        "view": spark.table("viewed"),
+        "moved": frame.selectExpr("*", "rank() OVER (PARTITION BY batch ORDER BY amount) AS r"),
+        "changed": frame.withColumn("amount", frame.amount + 0),
+        "hidden": frame.withColumn("_metadata", frame.n),
+    }
+    for name, other in others.items():
+        assert added(model.transform(other).orderBy("n")) == expected(model.scorer, table), name
+    assert "amount" in crossing(model.transform(others["moved"]))
 
 
 def test_faults_are_named(small):

@@ -1,4 +1,4 @@
-"""A DataFrame that is just columns of Parquet files is fitted from the files, without the JVM."""
+"""A DataFrame that is just columns of Parquet files is read from the files, without the JVM."""
 
 from urllib.parse import unquote, urlsplit
 
@@ -28,8 +28,9 @@ def rows_in_files(frame: DataFrame) -> Rows | None:
     fields = [frame.schema[name] for name in user_columns(frame.schema)]
     if not all(isinstance(field.dataType, READ_ALIKE) for field in fields):
         return None
-    if not _is_plain_scan(frame) or not (uris := _reachable_files(frame)):
+    if not _is_plain_scan(frame) or not _can_reach_files(frame):
         return None
+    uris = sorted(map(uri_of, frame.inputFiles()))
     schema = pa.schema({field.name: to_arrow_type(field.dataType) for field in fields})
     try:
         if not all(_holds(found, schema) for found in Threads(16).map(_schema_of, uris)):
@@ -40,7 +41,23 @@ def rows_in_files(frame: DataFrame) -> Rows | None:
     return Rows.from_parquet([Part(uri) for uri in uris], Spark(frame.sparkSession), schema)
 
 
+def uri_of(file: str) -> str:
+    """From the escaped address that Spark gives."""
+    return unquote(file if storage.is_s3(file) else urlsplit(file).path)
+
+
+def is_in_file_order(frame: DataFrame) -> bool:
+    """Whether each row is made from one stored row, with none dropped or moved."""
+    # Over Spark Connect there is no plan to look at.
+    if frame.isStreaming or "connect" in type(frame).__module__:
+        return False
+    plan = frame._jdf.queryExecution().optimizedPlan()
+    return (plan.child() if plan.nodeName() == "Project" else plan).nodeName() == "LogicalRelation"
+
+
 def _is_plain_scan(frame: DataFrame) -> bool:
+    if not is_in_file_order(frame):
+        return False
     plan = frame._jdf.queryExecution().optimizedPlan()
     if plan.nodeName() == "Project":
         columns = plan.projectList()
@@ -49,8 +66,6 @@ def _is_plain_scan(frame: DataFrame) -> bool:
         ):
             return False
         plan = plan.child()
-    if plan.nodeName() != "LogicalRelation":
-        return False
     files = plan.relation()
     return (
         files.getClass().getSimpleName() == "HadoopFsRelation"
@@ -63,17 +78,12 @@ def _is_plain_scan(frame: DataFrame) -> bool:
     )
 
 
-def _reachable_files(frame: DataFrame) -> list[str] | None:
+def _can_reach_files(frame: DataFrame) -> bool:
     on_this_machine = frame.sparkSession.sparkContext._jsc.isLocal()
-    uris = []
-    for file in frame.inputFiles():
-        if storage.is_s3(file):
-            uris.append(unquote(file))
-        elif file.startswith("file:") and on_this_machine:
-            uris.append(unquote(urlsplit(file).path))
-        else:
-            return None
-    return sorted(uris)
+    files = frame.inputFiles()
+    return bool(files) and all(
+        storage.is_s3(file) or (file.startswith("file:") and on_this_machine) for file in files
+    )
 
 
 def _schema_of(uri: str) -> pa.Schema:

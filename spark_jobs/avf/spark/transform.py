@@ -2,10 +2,10 @@
 
 A scalar function, unlike `mapInArrow`, sends only the scored columns to Python and gets only the
 three new ones back; the rest of each row waits in the JVM. Before Spark 4.1 such a function has
-to take pandas series.
+to take pandas series. Where Python can read the cells from files, only each row's place is sent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 import pyarrow as pa
@@ -21,6 +21,7 @@ from avf.frames import check_columns, countable
 from avf.model import Model
 from avf.spark.batching import gathered
 from avf.spark.columns import for_arrow
+from avf.spark.places import by_place
 
 _PACKED = "avf_packed"
 _EXACT_DIGITS = 15
@@ -28,8 +29,16 @@ _LARGEST_LONG = 2.0**63 - 1024
 
 
 def with_scores(frame: DataFrame, model: Model) -> DataFrame:
+    check_columns(frame.columns, model.columns)
+    score, columns = by_place(frame, model) or _by_cells(frame, model)
+    # Were it deterministic, a filter on avf_outlier would make Spark score each row twice.
+    function = F.pandas_udf(score, from_arrow_schema(ADDED)).asNondeterministic()  # type: ignore[call-overload]
+    scored = frame.withColumn(_PACKED, function(*columns))
+    return scored.withColumns({name: scored[_PACKED][name] for name in ADDED.names}).drop(_PACKED)
+
+
+def _by_cells(frame: DataFrame, model: Model) -> tuple[Callable, list[Column]]:
     names = model.columns
-    check_columns(frame.columns, names)
     columns = [_for_pandas(frame.schema[name], model) for name in names]
     kinds = [to_arrow_type(field.dataType) for field in frame.select(*columns).schema]
 
@@ -41,10 +50,7 @@ def with_scores(frame: DataFrame, model: Model) -> DataFrame:
         for table in gathered(map(to_table, batches)):
             yield flag(model, TableChunk(table)).to_pandas(use_threads=False)
 
-    # Were it deterministic, a filter on avf_outlier would make Spark score each row twice.
-    function = F.pandas_udf(score, from_arrow_schema(ADDED)).asNondeterministic()  # type: ignore[call-overload]
-    scored = frame.withColumn(_PACKED, function(*columns))
-    return scored.withColumns({name: scored[_PACKED][name] for name in ADDED.names}).drop(_PACKED)
+    return score, columns
 
 
 def _for_pandas(field: T.StructField, model: Model) -> Column:

@@ -1,0 +1,70 @@
+"""Score a DataFrame's rows from its Parquet files, given only each row's file and position."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from avf.chunks import Chunk
+from avf.flagging import flag_once
+from avf.model import Model
+from avf.rows import Part, Rows
+from avf.spark.columns import named
+from avf.spark.files import is_in_file_order, rows_in_files, uri_of
+
+METADATA = "_metadata"
+
+
+def by_place(frame: DataFrame, model: Model) -> tuple[Callable, list[Column]] | None:
+    """A scoring function and its arguments. None unless the scored columns are those of files."""
+    if METADATA in map(str.lower, frame.columns) or not is_in_file_order(frame):
+        return None
+    if not (rows := rows_in_files(frame.select(*map(named, model.columns)))):
+        return None
+    place = [F.col(f"{METADATA}.file_path"), F.col(f"{METADATA}.row_index")]
+    try:
+        frame.select(*place)
+    except AnalysisException:
+        # A view hides its files' metadata.
+        return None
+    schema = rows.schema
+
+    def score(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
+        flagged = _FlaggedFiles(model, schema)
+        for files, positions in batches:
+            yield flagged.at(files.to_numpy(), positions.to_numpy()).to_pandas(use_threads=False)
+
+    return score, place
+
+
+class _FlaggedFiles:
+    """Spark reads a file in order, so only the latest file and chunk are kept."""
+
+    def __init__(self, model: Model, schema: pa.Schema) -> None:
+        self._schema = schema
+        self._chunks = lru_cache(1)(self._open)
+        self._flagged = lru_cache(1)(partial(flag_once, model))
+
+    def at(self, files: np.ndarray, positions: np.ndarray) -> pa.Table:
+        tables = []
+        for in_file in _runs(files):
+            chunks, wanted = self._chunks(files[in_file][0]), positions[in_file]
+            which = np.searchsorted([chunk.start for chunk in chunks], wanted, "right") - 1
+            for in_chunk in _runs(which):
+                chunk = chunks[which[in_chunk][0]]
+                tables.append(self._flagged(chunk).take(wanted[in_chunk] - chunk.start))
+        return pa.concat_tables(tables).combine_chunks()
+
+    def _open(self, file: str) -> list[Chunk]:
+        return list(Rows.from_parquet([Part(uri_of(file))], schema=self._schema).chunks)
+
+
+def _runs(values: np.ndarray) -> Iterator[slice]:
+    """The stretches of equal values."""
+    changes = (np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()
+    return map(slice, [0, *changes], [*changes, len(values)])
