@@ -13,7 +13,7 @@ LARGEST = 1e300
 """Numbers beyond this count as infinite, so that no range overflows."""
 NUDGE = 1 + 2.0**-50
 """Keeps rounding from putting a number that lies on an edge in the bin below it."""
-BLOCK = 1 << 16
+BLOCK = 1 << 17
 """Rows worked on at once, so that temporaries stay in the processor's cache."""
 
 

@@ -1,5 +1,6 @@
 """The `avf` command. Each subcommand is the `command` of the module of its name."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +33,8 @@ class _Commands(click.Group):
         return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Arrow's own allocator holds twice what is in use, and is no faster on columns this large.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         try:
             return super().invoke(ctx)
         except AvfError as error:

@@ -18,7 +18,7 @@ CUTS_PER_CATEGORY = 3
 """Asked together, so that up to four values each get a cell of their own."""
 SEED = 0
 BLOCK_ROWS = 1 << 13
-BLOCK_KEYS = 1 << 16
+BLOCK_KEYS = 1 << 18
 """Worked on at once: enough to pay for a NumPy call, few enough to stay in the cache."""
 
 Block = tuple[slice, slice, np.ndarray]
