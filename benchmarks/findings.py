@@ -91,7 +91,9 @@ def plant(table: pa.Table, name: str, random: Random) -> tuple[pa.Table, dict[st
 def flagged(table: pa.Table, baseline: pa.Table | None) -> set[int]:
     others = Rows.from_table(baseline) if baseline else None
     with tempfile.TemporaryDirectory() as out:
-        analysis = analyse(Rows.from_table(table), Options("avf"), out, baseline=others)
+        # KDD Cup's `attack` is its label, which is never scored.
+        options = Options("avf", ignore=tuple({"attack"} & {*table.column_names}))
+        analysis = analyse(Rows.from_table(table), options, out, baseline=others)
         return set(csv.read_csv(analysis.files["findings"])["avf_row"].to_pylist())
 
 

@@ -40,7 +40,7 @@ def main() -> None:
     table = flights()
     month, day = pc.field("month"), pc.field("day")
     days = {date: table.filter((month == date.month) & (day == date.day)) for date in YEAR}
-    report("flights", days, Options(ignore=("year", "month", "day")))
+    report("flights", days, Options(ignore=("year", "month", "day"), timezone="America/New_York"))
     for shape, rows in [("payments", 2000), ("kddcup", 2000)]:
         days = {d: pa.concat_tables(generate(shape, rows, d.toordinal(), 0)) for d in YEAR[:180]}
         report(f"stationary {shape}", days, Options())

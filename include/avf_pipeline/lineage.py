@@ -14,7 +14,7 @@ from avf_pipeline.store import WAITING_FOR_IO
 from avf_pipeline.store.manifest import Record, fingerprint
 
 STAGES = ("ingest", "validate", "score", "evaluate")
-SUMMARY_OPTIONS = ("id", "ignore", "categorical", "numeric", "label", "segment_by")
+SUMMARY_OPTIONS = ("id", "ignore", "categorical", "numeric", "label", "segment_by", "timezone")
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ class Chunk(ABC):
         """Forget all that was decoded."""
         self._row_numbers = None
         self._columns: dict[str, pa.Array] = {}
-        self._levels: dict[tuple[str, bool], Levels] = {}
+        self._levels: dict[str, Levels] = {}
+        self._hours: dict[tuple[str, str | None], Levels] = {}
         self._binned: dict[tuple[str, Bins], np.ndarray] = {}
 
     @property
@@ -65,6 +66,7 @@ class Chunk(ABC):
             8 * self.count
             + sum(column.get_total_buffer_size() for column in self._columns.values())
             + sum(held.codes.nbytes + 2 * held.values.nbytes for held in self._levels.values())
+            + sum(held.codes.nbytes for held in self._hours.values())
             + sum(codes.nbytes for codes in self._binned.values())
         )
 
@@ -72,7 +74,7 @@ class Chunk(ABC):
         """A column that the rows lack is all missing."""
         if name in self._columns:
             return self._columns[name]
-        if levels := self._levels.get((name, False)):
+        if levels := self._levels.get(name):
             return levels.values.take(levels.codes)
         if self.schema.get_field_index(name) < 0:
             return pa.nulls(self.count)
@@ -83,7 +85,7 @@ class Chunk(ABC):
 
     def numbers(self, name: str, then: Elementwise = np.asarray) -> np.ndarray:
         """The column's numbers, put through a function a block or a distinct value at a time."""
-        if levels := self._levels.get((name, False)):
+        if levels := self._levels.get(name):
             return then(as_numbers(levels.values)).take(levels.codes)
         numbers = as_numbers(self.column(name))
         if then is np.asarray or len(numbers) <= BLOCK:
@@ -94,20 +96,23 @@ class Chunk(ABC):
 
     def where(self, name: str, test: Elementwise) -> np.ndarray:
         """The positions of the rows whose number passes an elementwise test."""
-        if levels := self._levels.get((name, False)):
+        if levels := self._levels.get(name):
             return positions_of(levels.codes, test(as_numbers(levels.values)))
         return np.flatnonzero(self.numbers(name, test))
 
-    def levels(self, name: str, hours: bool = False) -> Levels:
-        if (name, hours) not in self._levels:
-            column = self.column(name)
-            self._levels[name, hours] = Levels.of(as_hours(column) if hours else column)
-            if not hours:
-                self._columns.pop(name, None)
-        return self._levels[name, hours]
+    def levels(self, name: str) -> Levels:
+        if name not in self._levels:
+            self._levels[name] = Levels.of(self.column(name))
+            self._columns.pop(name, None)
+        return self._levels[name]
+
+    def hours(self, name: str, zone: str | None) -> Levels:
+        if (name, zone) not in self._hours:
+            self._hours[name, zone] = Levels.of(as_hours(self.column(name), zone))
+        return self._hours[name, zone]
 
     def binned(self, name: str, bins: Bins) -> Coded:
-        if levels := self._levels.get((name, False)):
+        if levels := self._levels.get(name):
             return Coded(levels.codes, bins.encode(as_numbers(levels.values)))
         if (name, bins) not in self._binned:
             self._binned[name, bins] = bins.encode(self.numbers(name))
@@ -125,7 +130,7 @@ class Chunk(ABC):
         return (float(finite.min()), float(finite.max())) if len(finite) else NO_RANGE
 
     def values_at(self, name: str, positions: np.ndarray) -> pa.Array:
-        if levels := self._levels.get((name, False)):
+        if levels := self._levels.get(name):
             return levels.values.take(levels.codes[positions])
         values = self.column(name).take(positions)
         return values.cast(plain_type(values.type))

@@ -31,6 +31,8 @@ class Feature:
     """Sorted texts; for a time, its hours. None for a binned number."""
     bins: Bins | None = None
     sensitive: bool = False
+    zone: str | None = None
+    """For a time, the clock that its hours are on."""
 
     @property
     def size(self) -> int:
@@ -60,7 +62,9 @@ class Feature:
     def encode(self, chunk: Chunk) -> Coded:
         if self.bins:
             return chunk.binned(self.name, self.bins)
-        levels = chunk.levels(self.name, self.kind == "time")
+        levels = (
+            chunk.hours(self.name, self.zone) if self.kind == "time" else chunk.levels(self.name)
+        )
         return Coded(levels.codes, self.codes_of(levels.text))
 
     def codes_of(self, text: pa.Array) -> np.ndarray:
@@ -125,7 +129,8 @@ def feature_from(name: str, column: ColumnCounts, options: Options) -> Feature |
     if guessed and (why := why_unscorable(name, values, counts)):
         return why
     counts = np.append(counts, [column.rows - counts.sum(), 0])
-    return Feature(name, column.kind, counts, values, sensitive=sensitive)
+    zone = options.timezone if column.kind == "time" else None
+    return Feature(name, column.kind, counts, values, sensitive=sensitive, zone=zone)
 
 
 class Encoded:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from avf.errors import SettingError
 from avf.methods import check_method
@@ -36,6 +37,8 @@ class Options:
     outlier: tuple[str, ...] = ()
     """The label's values that mark an outlier; by default 1 or true."""
     segment_by: str | None = None
+    timezone: str | None = None
+    """The clock that gives a time with an offset its hour; by default its column's own."""
     findings: bool = True
     all_scores: bool = False
 
@@ -47,3 +50,10 @@ class Options:
             raise SettingError(f"bins must be from 2 to {MAX_BINS}, not {self.bins:,}")
         if self.outlier and self.label is None:
             raise SettingError("outlier names values of the label column: set label too")
+        try:
+            if self.timezone is not None:
+                ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise SettingError(
+                f"timezone: {self.timezone!r} is not a time zone such as Europe/Paris"
+            ) from None

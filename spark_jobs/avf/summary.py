@@ -66,8 +66,9 @@ def _summarize(
     bins = {name: make_bins(*(r if r[0] <= r[1] else (0.0, 0.0))) for name, r in ranges.items()}
     rate = _rate(rows.count, len(plans), options, sample_rows)
     merge = partial(_merge, options)
+    count = partial(_count, plans, bins, rate, options.timezone)
     # Merging applies the limits, and a lone chunk has not been merged.
-    return merge([rows.fold(partial(_count, plans, bins, rate), merge, "Counting")])
+    return merge([rows.fold(count, merge, "Counting")])
 
 
 def _rate(rows: int, columns: int, options: Options, wanted: int) -> float:
@@ -75,10 +76,12 @@ def _rate(rows: int, columns: int, options: Options, wanted: int) -> float:
     return sampling.sample_rate(rows, columns, wanted)
 
 
-def _count(plans: dict[str, Plan], bins: dict[str, Bins], rate: float, chunk: Chunk) -> Summary:
+def _count(
+    plans: dict[str, Plan], bins: dict[str, Bins], rate: float, zone: str | None, chunk: Chunk
+) -> Summary:
     names = [name for name, plan in plans.items() if not plan.skipped]
     levels = {
-        name: chunk.levels(name, plans[name].kind == "time")
+        name: chunk.hours(name, zone) if plans[name].kind == "time" else chunk.levels(name)
         for name in names
         if plans[name].by_value and not (name in bins and _many_fractions(chunk, name))
     }

@@ -59,8 +59,10 @@ def as_numbers(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return array.to_numpy(zero_copy_only=False)
 
 
-def as_hours(array: pa.Array) -> pa.Array:
-    """The hour of each time; missing where it is no time."""
+def as_hours(array: pa.Array, zone: str | None) -> pa.Array:
+    """The hour of each time; missing where it is no time. One with an offset is read in `zone`."""
+    if zone and pa.types.is_timestamp(array.type) and array.type.tz:
+        array = array.cast(pa.timestamp(array.type.unit, zone))
     if is_time(array.type):
         return pc.hour(array)
     found = pc.extract_regex(as_text(array), r"(?:^|[ T])(?P<hour>\d\d):\d\d")

@@ -77,6 +77,16 @@ def test_treatment(name, values, treatment):
     assert run({name: values, "kind": KINDS}).treatment(name) == treatment
 
 
+def test_hours_follow_the_zone_across_a_change_of_clocks():
+    def mornings(month, hour_in_utc):
+        moment = datetime.datetime(2026, month, 1, hour_in_utc, tzinfo=datetime.UTC)
+        return {"at": [moment] * 100, "kind": KINDS}
+
+    winter, summer = mornings(1, 14), mornings(7, 13)
+    assert len(run(summer, baseline=winter).flagged()) == 100
+    assert not run(summer, baseline=winter, timezone="America/New_York").flagged()
+
+
 def test_settings_override_the_treatment():
     table = {"a": range(100), "b": [1, 2] * 50, "c": KINDS, "d": KINDS}
     result = run(table, categorical=("a",), numeric=("b",), id=("c",), ignore=("d",))

@@ -6,8 +6,12 @@ from pyspark.ml.feature import SQLTransformer, VectorAssembler
 
 import avf
 from avf.errors import DataError, SettingError
+from avf.library import Scorer, fit_rows
+from avf.options import Options
+from avf.rows import Rows
 from avf.spark import AVF, AVFModel
 from avf.spark.files import rows_in_files
+from avf.thresholds import Thresholds
 from tests.library.tables import every_type, payments
 
 pytestmark = pytest.mark.spark
@@ -71,6 +75,14 @@ def test_types_that_only_spark_has(spark):
     scores = [row["avf_score"] for row in added(model.transform(frame))]
     assert scores == [40 + 4 * (1 if row == 7 else 39) for row in range(40)]
     assert set(model.scorer.skipped) == {"pairs", "id", "vector"}
+
+
+def test_a_model_with_a_zone_reads_hours_on_that_clock(spark):
+    frame = spark.range(0, 40, 1, 1).selectExpr("timestamp_seconds(if(id = 7, 7200, 0)) AS at")
+    table = frame.toArrow()
+    options = Options("avf", findings=False, timezone="Asia/Kolkata")
+    scorer = Scorer(fit_rows(Rows.from_table(table), options, Thresholds(lower=2)))
+    assert added(AVFModel(scorer).transform(frame))[7]["avf_reason"].startswith("at at 07:00")
 
 
 def test_a_sampled_fit_over_uneven_partitions_is_the_same_model(spark, tmp_path):

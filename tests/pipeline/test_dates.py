@@ -3,12 +3,15 @@ import datetime as dt
 import pytest
 
 from avf.errors import SettingError
+from avf.options import Options
 from avf_pipeline.settings import Dataset
 from avf_pipeline.stages.resolve import resolve
 from avf_pipeline.stages.wait import ready
 from tests.pipeline.support import day
 
-NEW_YORK = Dataset(name="a", source="{date}", store="s", timezone="America/New_York")
+NEW_YORK = Dataset(
+    name="a", source="{date}", store="s", options=Options(timezone="America/New_York")
+)
 NOW = dt.datetime.fromisoformat("2024-03-10T03:00Z")
 
 
@@ -82,14 +85,14 @@ class TestTimetable:
             last = run.data_interval
 
     def test_a_backfill_has_both_of_its_ends_across_a_clock_change(self, zone):
-        dataset = NEW_YORK.model_copy(update={"timezone": zone})
+        dataset = NEW_YORK.model_copy(update={"options": Options(timezone=zone)})
         first, last = (dt.datetime.combine(day(n), dt.time(), dt.UTC) for n in (8, 11))
         runs = self.runs(zone, first, last, catchup=True)
         days = [resolve(dataset, run.run_after, logical_date=run.logical_date) for run in runs]
         assert days == [[day(8)], [day(9)], [day(10)], [day(11)]]
 
     def test_a_scheduled_run_is_for_the_day_that_just_ended(self, zone):
-        dataset = NEW_YORK.model_copy(update={"timezone": zone})
+        dataset = NEW_YORK.model_copy(update={"options": Options(timezone=zone)})
         runs = self.runs(zone)
         latest, coming = next(runs), next(runs)
         assert latest.run_after <= dt.datetime.now(dt.UTC) < coming.run_after

@@ -31,6 +31,7 @@ COLUMNS: dict[str, Any] = {"multiple": True, "metavar": "COL"}
 @click.option("--numeric", **COLUMNS, help="Always put in bins.")
 @click.option("--sensitive", **COLUMNS, help="Mask its values in every output.")
 @click.option("--segment-by", metavar="COL", help="Judge each row against its own group.")
+@click.option("--timezone", metavar="ZONE", help="The clock for the hours of times with an offset.")
 @click.option("--label", metavar="COL", help="Measure accuracy against it. It is never scored.")
 @click.option("--outlier", multiple=True, metavar="VALUE", help="The label of an outlier.")
 @click.option("--spark", is_flag=True, help="Run on a local Spark session.")

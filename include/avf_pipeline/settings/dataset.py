@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from typing import Any, Literal, Self
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -66,7 +66,6 @@ class Recipe(_Settings):
     source: str = Field(min_length=1)
     store: str
     date_column: str | None = None
-    timezone: str = "UTC"
     marker: str | None = None
     read: ReadSettings = ReadSettings.model_validate({})
     options: Options = Options()
@@ -94,14 +93,9 @@ class Recipe(_Settings):
             raise ValueError("must be a folder or an s3:// address")
         return store
 
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"{name!r} is not a time zone such as Europe/Paris") from None
-        return name
+    @property
+    def timezone(self) -> str:
+        return self.options.timezone or "UTC"
 
     @property
     def zone(self) -> ZoneInfo:
@@ -126,7 +120,7 @@ class Recipe(_Settings):
         keys = self.without_secrets().model_dump(mode="json", exclude={"name", "store"})
         keys["baseline"]["min_days"] = self.baseline.enough_days
         keys["baseline"]["incidents"].sort()
-        return keys.pop("options") | keys
+        return keys.pop("options") | keys | {"timezone": self.timezone}
 
     def without_secrets(self) -> "Recipe":
         """A copy fit to store and show: a web address may carry a password or a signature."""

@@ -56,6 +56,9 @@ def _by_cells(frame: DataFrame, model: Model) -> tuple[Callable, list[Column]]:
 def _for_pandas(field: T.StructField, model: Model) -> Column:
     """As text where pandas would lose the value: times after 2262, and long integers by a null."""
     column = for_arrow(field)
+    zones = [f.zone for f in model.whole.features if f.name == field.name and f.zone]
+    if zones and isinstance(field.dataType, T.TimestampType):
+        column = F.convert_timezone(None, F.lit(zones[0]), column)
     if isinstance(field.dataType, T.TimestampType | T.TimestampNTZType):
         return column.cast("string")
     if isinstance(field.dataType, T.LongType):
