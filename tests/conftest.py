@@ -1,3 +1,4 @@
+import logging
 import os
 import uuid
 from pathlib import Path
@@ -43,6 +44,8 @@ def shared_data():
 def spark():
     from avf.spark.engine import local_session
 
+    # It logs its last connection's end after pytest has closed the log.
+    logging.getLogger("py4j").setLevel(logging.WARNING)
     session = local_session()
     yield session
     session.stop()

@@ -14,6 +14,7 @@ from pyspark.sql import SparkSession
 from avf.engine import Item, Result, fold_stream
 from avf.errors import AvfError, DataError, SettingError
 from avf.spark.resident import Share, held_instead_of
+from avf.spark.worker import lighten_next_task
 
 FAN_IN = 32
 ITEMS_PER_TASK = 8
@@ -78,13 +79,13 @@ class Spark:
             if shares := [share for share in shares if share.number not in results]:
                 chosen = self.context.parallelize(shares, len(shares)).map(choose)
                 self.context.setJobDescription(title)
-                results |= chosen.map(lambda s: (s.number, or_fault(task, s.items))).collect()
+                results |= chosen.map(lambda s: (s.number, run_task(task, s.items))).collect()
         return results
 
     def _run(self, task: Callable, items: Sequence[Item], tasks: int, title: str) -> RDD:
         self.context.setJobDescription(title)
         slices = self.context.parallelize(items, tasks)
-        return slices.mapPartitions(lambda mine: [or_fault(task, mine)])
+        return slices.mapPartitions(lambda mine: [run_task(task, mine)])
 
 
 def fold_partitions(results: RDD, merge: Callable[[list[Result]], Result]) -> Result:
@@ -94,7 +95,7 @@ def fold_partitions(results: RDD, merge: Callable[[list[Result]], Result]) -> Re
         results = (
             results.mapPartitionsWithIndex(lambda index, one: [(index, found) for found in one])
             .partitionBy(-(-count // fan_in), lambda index: index // fan_in)
-            .mapPartitions(lambda pairs: [or_fault(partial(_merged, merge), pairs)])
+            .mapPartitions(lambda pairs: [run_task(partial(_merged, merge), pairs)])
         )
     return _merged(merge, enumerate(results.collect()))
 
@@ -114,8 +115,9 @@ def _merged(merge: Callable[[list[Result]], Result], numbered: Iterator) -> Resu
     return fold_stream((_unless_fault(result) for _, result in in_order), merge)
 
 
-def or_fault(task: Callable[[Iterator], Result], items: Iterable) -> Result | AvfError:
+def run_task(task: Callable[[Iterator], Result], items: Iterable) -> Result | AvfError:
     """A fault in the data or settings travels as a value: Spark would retry it, then bury it."""
+    lighten_next_task()
     try:
         return task(iter(items))
     except (DataError, SettingError) as fault:

@@ -24,7 +24,7 @@ from avf.roles import user_columns
 from avf.rows import Result, Rows
 from avf.spark.batching import gathered
 from avf.spark.columns import for_arrow, is_nested
-from avf.spark.engine import fold_partitions, or_fault
+from avf.spark.engine import fold_partitions, run_task
 from avf.values import is_number
 
 
@@ -72,7 +72,7 @@ class _CachedRows(Rows):
         self._tables.context.setJobDescription(title)
         task = partial(_fold_partition, work, merge, self._starts)
         results = self._tables.mapPartitionsWithIndex(
-            lambda index, mine: [or_fault(partial(task, index), iter(mine))]
+            lambda index, mine: [run_task(partial(task, index), iter(mine))]
         )
         return fold_partitions(results, partial(_merge_present, merge))
 
