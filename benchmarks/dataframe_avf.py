@@ -18,6 +18,7 @@ from avf.spark.engine import local_session
 
 BINS = 10
 PACKED = 4
+WHOLE_STAGE = "spark.sql.codegen.wholeStage"
 
 
 def scored(frame: DataFrame, binned: Sequence[str]) -> DataFrame:
@@ -50,7 +51,12 @@ def session() -> SparkSession:
 
 def lowest(spark: SparkSession, file: str, binned: Sequence[str], k: int = 100) -> list[int]:
     scores = scored(spark.read.parquet(file), binned).select("avf_score")
-    return [row.avf_score for row in scores.orderBy("avf_score").limit(k).collect()]
+    # As one generated method, the lookups are slow until the JVM has compiled it.
+    spark.conf.set(WHOLE_STAGE, "false")
+    try:
+        return [row.avf_score for row in scores.orderBy("avf_score").limit(k).collect()]
+    finally:
+        spark.conf.unset(WHOLE_STAGE)
 
 
 def _counted(frame: DataFrame, keys: list[Column]) -> list[Row]:

@@ -18,6 +18,8 @@ from benchmarks.speed.measuring import Line, avf, best_of, module
 
 RANK_ONLY = Options("avf", findings=False)
 WITH_FINDINGS = Options("avf")
+WARM = 5
+"""Tries on Spark. The JVM needs three or so to reach its full speed."""
 
 
 class Timed:
@@ -43,13 +45,17 @@ def ours(file: Path, engine: Engine, options: Options) -> Analysis:
         return analyse(Rows.from_parquet([Part(str(file))], engine), options, out)
 
 
+def decode(file: Path) -> None:
+    """The floor: Arrow reads each column, and nothing is done with it."""
+    rows = Rows.from_parquet([Part(str(file))])
+    rows.fold(lambda chunk: sum(len(chunk.read(name)) for name in rows.schema.names), sum)
+
+
 def binned_columns(analysis: Analysis) -> list[str]:
     return [column.name for column in analysis.columns if "equal-width" in column.treatment]
 
 
 def kernel(inputs: Inputs) -> Iterator[Line]:
-    import pyarrow.parquet as pq
-
     for name, file in inputs.timing_sets().items():
         seconds, analysis = best_of(3, partial(ours, file, engine := Timed(Threads()), RANK_ONLY))
         theirs = {}
@@ -64,7 +70,7 @@ def kernel(inputs: Inputs) -> Iterator[Line]:
             "DuckDB": f"{theirs[peers.duckdb]:.2f} s",
             "Ratio": f"{min(theirs.values()) / seconds:.1f}x",
             "With findings": f"{with_findings:.2f} s",
-            "Bare decoding": f"{best_of(2, partial(pq.read_table, file))[0]:.2f} s",
+            "Bare decoding": f"{best_of(3, partial(decode, file))[0]:.2f} s",
         }
 
 
@@ -75,9 +81,9 @@ def spark(inputs: Inputs) -> Iterator[Line]:
     session = dataframe_avf.session()
     for name, file in inputs.generated_sets().items():
         engine = Timed(Spark(session))
-        seconds, analysis = best_of(3, partial(ours, file, engine, RANK_ONLY))
+        seconds, analysis = best_of(WARM, partial(ours, file, engine, RANK_ONLY))
         binned = binned_columns(analysis)
-        theirs, scores = best_of(2, partial(dataframe_avf.lowest, session, str(file), binned))
+        theirs, scores = best_of(WARM, partial(dataframe_avf.lowest, session, str(file), binned))
         assert scores == [row.score for row in analysis.ranked]
         with_findings, _ = best_of(2, partial(ours, file, Spark(session), WITH_FINDINGS))
         forgetful = Spark(session)
