@@ -11,6 +11,7 @@ from avf.bins import Histogram, add_up, merge_histograms
 from avf.errors import DataError
 from avf.roles import Kind
 from avf.serial import stored
+from avf.values import is_only_markers
 
 MAX_VALUES = 1_000_000
 """A column with more distinct values is not scored, unless it is declared categorical."""
@@ -44,12 +45,18 @@ class ColumnCounts:
     strays: int = 0
     skipped: str | None = None
 
+    @property
+    def only_markers(self) -> bool:
+        return self.kind == "text" and bool(self.values and is_only_markers(self.values.values))
+
 
 def merge_column(name: str, parts: list[ColumnCounts], declared: bool) -> ColumnCounts:
     """Days may disagree on a column. Those that cannot be added to the majority are left out.
 
     `declared` says that the settings call the column categorical.
     """
+    if any(part.kind in ("number", "time", "date") for part in parts):
+        parts = [_emptied(part) if part.only_markers else part for part in parts]
     skipped = [part for part in parts if part.skipped]
     if 2 * len(skipped) > len(parts) or any(part.skipped == TOO_MANY for part in skipped):
         return replace(skipped[-1], rows=sum(part.rows for part in parts))
@@ -66,6 +73,10 @@ def merge_column(name: str, parts: list[ColumnCounts], declared: bool) -> Column
     if distinct > MAX_DECLARED_VALUES:
         raise DataError(f"column {name!r} has over {MAX_DECLARED_VALUES:,} distinct values")
     return ColumnCounts(kind, rows, values, histogram, strays)
+
+
+def _emptied(part: ColumnCounts) -> ColumnCounts:
+    return ColumnCounts("empty", part.rows, _merged_values([], part.rows))
 
 
 def _majority_kind(parts: list[ColumnCounts]) -> Kind:

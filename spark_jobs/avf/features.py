@@ -16,7 +16,7 @@ from avf.results import MASK
 from avf.roles import FEW_NUMBERS, Kind, forced_categorical, why_unscorable
 from avf.serial import stored
 from avf.summary import Summary
-from avf.values import as_numbers, counted, number_text
+from avf.values import as_numbers, counted, number_text, without_markers
 
 
 @stored
@@ -71,6 +71,8 @@ class Feature:
         if self.bins:
             return self.bins.encode(as_numbers(text))
         assert self.values is not None
+        if self.kind == "number":
+            text = without_markers(text)
         if self.missing > 20 * len(text) + 1000:
             # Hashing so many values for a few lookups would cost far more than bisecting.
             near = pc.search_sorted(self.values, text.fill_null("")).to_numpy()

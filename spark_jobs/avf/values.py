@@ -6,6 +6,11 @@ import pyarrow.compute as pc
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 NO_TEXT = pa.nulls(1, pa.string())[0]
+MISSING_MARKERS = frozenset(
+    {"na", "n/a", "n.a.", "#n/a", "<na>", "null", "\\n", "nan", "-nan", "nat", "none", "nil"}
+    | {"?", "-", "--", "–", "—", "."}
+)
+"""Missing in a column of numbers, dates or booleans, in any letter case. In text they are text."""
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -48,6 +53,16 @@ def as_text(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_decimal(kind) or is_time(kind):
         return pc.replace_substring_regex(text, r"(\.\d*[1-9])0+\b|\.0+(Z|\b)", r"\1\2")
     return text
+
+
+def without_markers(text: pa.Array) -> pa.Array:
+    """With null for each word that stands for a missing number."""
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING_MARKERS)), NO_TEXT, text)
+
+
+def is_only_markers(text: pa.Array) -> bool:
+    """As a column of numbers is on a day that has none. Alone, such a day reads as text."""
+    return text.null_count < without_markers(text).null_count == len(text)
 
 
 def as_numbers(array: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -145,6 +145,24 @@ def test_a_column_keeps_its_role_when_its_type_wavers():
         assert analysis.columns[4].treatment == "by value: 8 values"
 
 
+@pytest.mark.parametrize("name", ["amount", "items"])
+def test_a_day_of_nothing_but_na_in_a_column_of_numbers_is_a_day_of_missing_ones(name):
+    def days_with(blank):
+        def make_day(date):
+            table = plain_day(date)
+            return changed(table, name, lambda _: [blank] * 1000) if date.day % 2 else table
+
+        return make_day
+
+    for date in (TODAY, TODAY + datetime.timedelta(1)):
+        written, empty = (
+            judged(make_day(date), make_day, date=date) for make_day in map(days_with, ["NA", None])
+        )
+        assert written.notices == []
+        assert written.verdict == empty.verdict
+        assert [row.score for row in written.ranked] == [row.score for row in empty.ranked]
+
+
 def test_columns_that_follow_the_calendar_are_not_scored():
     def dated(date):
         clock = date.toordinal() * 86400 + np.random.default_rng(0).integers(0, 86400, 1000)

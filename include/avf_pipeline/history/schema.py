@@ -11,7 +11,7 @@ from avf.counts import ColumnCounts
 from avf.options import Options
 from avf.roles import forced_categorical, kind_of, user_columns
 from avf.summary import Summary
-from avf.values import as_numbers, as_text, plain_type
+from avf.values import as_numbers, as_text, is_only_markers, plain_type
 
 KINDS = {"text": "text", "number": "numbers", "time": "times", "date": "dates"}
 
@@ -29,7 +29,7 @@ def compare(head: pa.Table, merged: Summary, last: Summary, options: Options) ->
     for name, column in merged.columns.items():
         if name not in names:
             leave_out[name] = "absent from these rows"
-        elif change := _change(head[name], column, merged, name, options):
+        elif change := _change(head[name], merged, name, options):
             leave_out[name] = change
         elif 2 * column.rows < merged.rows:
             leave_out[name] = "too new: most of the baseline lacks it"
@@ -40,10 +40,9 @@ def compare(head: pa.Table, merged: Summary, last: Summary, options: Options) ->
     gone = [name for name in last.columns if name not in names and name != options.label]
     new = [name for name in names if name not in last.columns and name != options.label]
     changes = [f"{_some(gone)} gone"] * bool(gone) + [f"{_some(new)} new"] * bool(new)
-    for name in names:
-        if name in last.columns and (
-            change := _change(head[name], last.columns[name], last, name, options)
-        ):
+    for name in filter(last.columns.__contains__, names):
+        before = merged if last.columns[name].only_markers else last
+        if change := _change(head[name], before, name, options):
             changes.append(f"{name} {change}")
     return Comparison(leave_out, f"The columns changed: {'; '.join(changes)}" if changes else None)
 
@@ -87,14 +86,14 @@ def _keeps_growing(columns: list[ColumnCounts]) -> bool:
     return len(bins) >= 3 and all(a.high <= b.low and a.high < b.high for a, b in pairwise(bins))
 
 
-def _change(
-    today: pa.ChunkedArray, before: ColumnCounts, summary: Summary, name: str, options: Options
-) -> str | None:
+def _change(today: pa.ChunkedArray, summary: Summary, name: str, options: Options) -> str | None:
     """Digits read as text one day and as numbers the next are no change."""
-    kind = kind_of(plain_type(today.type))
+    kind, before = kind_of(plain_type(today.type)), summary.columns[name]
     if before.skipped or forced_categorical(name, options) or name in options.numeric:
         return None
     if kind == before.kind or before.kind == "empty" or today.null_count == len(today):
+        return None
+    if kind == "text" and is_only_markers(as_text(today)):
         return None
     if {kind, before.kind} == {"text", "number"}:
         text = today if kind == "text" else summary.sample[name]

@@ -5,12 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-MISSING_MARKERS = frozenset(
-    {"na", "n/a", "n.a.", "#n/a", "<na>", "null", "\\n", "nan", "-nan", "nat", "none", "nil"}
-    | {"?", "-", "--", "–", "—", "."}
-)
-"""Missing in a column of numbers, dates or booleans, in any letter case. In text they are text."""
-
 
 class Seen(StrEnum):
     # Every cell that is not blank is exactly one of these.

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.values import as_text
+from avf.values import MISSING_MARKERS, as_text
 from avf_pipeline.reading.cells.dates import Dates
 from avf_pipeline.reading.cells.decide import Reading
-from avf_pipeline.reading.cells.evidence import MISSING_MARKERS, Evidence, Example, Seen
+from avf_pipeline.reading.cells.evidence import Evidence, Example, Seen
 from avf_pipeline.reading.cells.numbers import Numbers
 from avf_pipeline.reading.cells.text import mask, matching, spread
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, pairwise
 
-from avf.values import counted
-from avf_pipeline.reading.cells.evidence import MISSING_MARKERS
+from avf.values import MISSING_MARKERS, counted
 from avf_pipeline.reading.limits import Unreadable
 from avf_pipeline.reading.names import Header, check_width, tidy
 from avf_pipeline.reading.settings import ReadSettings
