@@ -13,7 +13,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from avf import storage
 from avf.errors import AvfError, SettingError
 from avf_pipeline.bundle import find_bundle
-from avf_pipeline.credentials import load_airflow_quietly, use_credentials
+from avf_pipeline.credentials import job_service, use_credentials
 from avf_pipeline.settings import Dataset
 
 JAVA_VERSIONS = (17, 21)
@@ -122,7 +122,4 @@ def _refuses_a_stale_write(uri: str) -> bool:
 
 
 def _target(dataset: Dataset) -> str:
-    load_airflow_quietly()
-    from avf_pipeline.airflow.targets.connection import emr_service
-
-    return emr_service(dataset.spark, dataset.store, dataset.aws_conn_id).check()
+    return job_service(dataset).check()

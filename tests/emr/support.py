@@ -98,7 +98,8 @@ class Attempt:
 
     def __init__(self, dataset, spec_uri, max_tries=2, run_id="run"):
         self.dataset, self.spec_uri = dataset, spec_uri
-        self.context = {"run_id": run_id, "ti": SimpleNamespace(max_tries=max_tries)}
+        ti, run = SimpleNamespace(max_tries=max_tries), SimpleNamespace(conf={})
+        self.context = {"run_id": run_id, "dag_run": run, "ti": ti}
         self.trigger = self._method = None
 
     def task(self, task_id="score"):

@@ -14,9 +14,10 @@ from tests.emr.support import (
     avf,
     create_target,
     results,
+    until,
     without_default_credentials,
 )
-from tests.pipeline.support import Project, day, payments
+from tests.pipeline.support import Project, day, payments, start_run
 
 pytestmark = [pytest.mark.emr, pytest.mark.airflow]
 
@@ -92,3 +93,13 @@ def test_a_failed_job_fails_the_run_though_its_teardown_succeeds(
     log = airflow_log(project)
     assert all(f"spark-logs/{cluster_id}/steps/" in log for cluster_id in emr.jobs)
     assert "end task task_id=stop_spark" in log
+
+
+def test_interrupting_a_run_cancels_its_job(project, emr, script, scripted_bundle):
+    project.fill(1, 1).set(spark=create_target("emr") | {"bundle": scripted_bundle})
+    script.hold()
+    run = start_run(project.file, 1)
+    until(lambda: script.runs)
+    run.terminate()
+    assert "Cancelled EMR job" in run.communicate()[0]
+    until(lambda: not emr.alive())

@@ -5,6 +5,8 @@ import datetime as dt
 import io
 import json
 import random
+import subprocess
+import sys
 import uuid
 from contextlib import suppress
 
@@ -159,3 +161,9 @@ KNOWN_COUNTRY = (
     "column_values_to_be_in_set",
     {"column": "country", "value_set": ["SE", "DE", "FR"]},
 )
+
+
+def start_run(file, first, last=None):
+    days = ["--date", str(day(first)), "--to", str(day(last or first))]
+    command = [sys.executable, "-m", "avf_pipeline", "run", str(file), *days]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

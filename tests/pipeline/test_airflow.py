@@ -14,7 +14,7 @@ from avf import storage
 from avf_pipeline.local import environment
 from avf_pipeline.local.stack import running
 from avf_pipeline.store import Store
-from tests.pipeline.support import Project, attempts, avf, dates, day, payments, ranked
+from tests.pipeline.support import Project, attempts, avf, dates, day, payments, ranked, start_run
 
 pytestmark = pytest.mark.airflow
 
@@ -29,12 +29,6 @@ dags = {name: DagSerialization.to_dict(dag)["dag"] for name, dag in bag.dags.ite
 heavy = [name for name in ("great_expectations", "pyspark", "avf.rows") if name in sys.modules]
 print(json.dumps({"dags": dags, "errors": list(bag.import_errors.values()), "heavy": heavy}))
 """
-
-
-def start_run(file, first, last=None):
-    days = ["--date", str(day(first)), "--to", str(day(last or first))]
-    command = [sys.executable, "-m", "avf_pipeline", "run", str(file), *days]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
 def until(condition, seconds=900):

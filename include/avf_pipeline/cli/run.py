@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import signal
 import sys
 import time
 from collections import Counter
@@ -43,6 +44,9 @@ def command(dataset_file: Path, date: str | None, to: str | None) -> None:
         require_java()
     span = f"{days[0]} to {days[-1]}" if len(days) > 1 else days[0]
     click.echo(f"Running {dataset.name} for {span}", err=True)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(ending, signal.default_int_handler)
     with closing(_Display()) as display:
         ended = run_dag(dataset_file, dataset, days, display.show)
     try:

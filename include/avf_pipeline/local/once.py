@@ -14,6 +14,7 @@ from pathlib import Path
 
 from avf import storage
 from avf.errors import AvfError
+from avf_pipeline.credentials import job_service
 from avf_pipeline.local import environment
 from avf_pipeline.run import Progress, Run, run_id
 from avf_pipeline.settings import Dataset, project_folder
@@ -56,15 +57,25 @@ def run_dag(
         _follow(airflow, store.run_file(dataset.name, run_id(key), "progress.json"), on_progress)
         told = storage.read_bytes(str(home / "cause")) or b"Airflow stopped before the run's end"
     finally:
+        interrupted = airflow.poll() is None
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(airflow.pid, signal.SIGKILL)
         airflow.communicate()
         shutil.rmtree(home, ignore_errors=True)
+        if interrupted and dataset.spark.on_emr:
+            _cancel_jobs(dataset, key)
         # So that an interrupted run does not hold up `avf clean`. A job elsewhere may live on.
         if dataset.spark.on_this_machine:
             with suppress(AvfError):
                 Run.read(run_uri).update(finished=True)
     return Ended(run_uri, log, told.decode() if airflow.returncode else None)
+
+
+def _cancel_jobs(dataset: Dataset, key: str) -> None:
+    from avf_pipeline.emr.jobs import name_prefix
+
+    for job in job_service(dataset).stop_all(name_prefix(dataset.name, dataset.store, key)):
+        print(f"Cancelled EMR job {job.id}", file=sys.stderr)
 
 
 def _follow(airflow: subprocess.Popen, uri: str, on_progress: Callable[[Progress], None]) -> None:

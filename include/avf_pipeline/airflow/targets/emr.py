@@ -48,8 +48,9 @@ class _EmrOperator(BaseOperator):
         return emr_service(self.spark, self.store, self.aws_conn_id)
 
     def prefix(self, context: Context) -> str:
+        run = (context["dag_run"].conf or {}).get("run_key") or context["run_id"]
         # With the store, so that two Airflows that share a target leave each other's jobs alone.
-        return name_prefix(self.dataset_name, self.store, self.dag_id, context["run_id"])
+        return name_prefix(self.dataset_name, self.store, run)
 
 
 class EmrScoreOperator(_EmrOperator):
