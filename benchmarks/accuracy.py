@@ -16,7 +16,6 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
-from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import avf
@@ -27,7 +26,6 @@ from benchmarks.tables import SHARED_DATA
 
 PAPER_SHAPES = {"covertype": 581_012, "kddcup": 4_000_000, "higgs": 11_000_000}
 RIVAL_ROWS = 50_000
-RACE_ROWS = 4_000_000
 
 Result = dict[str, Any]
 
@@ -87,28 +85,6 @@ def shapes(folder: Path, methods: list[str]) -> Iterator[Result]:
             yield from contest(shape, first, [method for method in methods if method in RIVALS])
 
 
-def race(folder: Path, methods: list[str]) -> Iterator[Result]:
-    """The default method and scikit-learn's forest, each from the same file to every score."""
-
-    def forest(table: pa.Table) -> np.ndarray:
-        points = np.column_stack(table.columns)
-        return -IsolationForest(random_state=0, n_jobs=-1).fit(points).score_samples(points)
-
-    def from_file(detector: Detector) -> np.ndarray:
-        return detector(pq.read_table(file).drop_columns("label"))
-
-    with tempfile.TemporaryDirectory() as scratch:
-        file = generated(scratch, "higgs", RACE_ROWS)
-        labels, result = pq.read_table(file, columns=["label"])[0], {"data": "higgs"}
-        for method, detector in {"avf.fit": DETECTORS["subspace"], "scikit-learn": forest}.items():
-            scores, seconds = timed(partial(from_file, detector))
-            yield result | {"method": method, "rows": RACE_ROWS} | quality(labels, scores) | seconds
-        seconds = timed(lambda: command("scan", file, "--out", f"{scratch}/out", "--ignore=label"))[
-            1
-        ]
-        yield result | {"method": "avf scan", "rows": RACE_ROWS} | seconds
-
-
 def command(*arguments: str) -> None:
     subprocess.run(
         [sys.executable, "-m", "avf_pipeline", *arguments], check=True, stdout=subprocess.DEVNULL
@@ -140,7 +116,7 @@ def summary(results: pd.DataFrame) -> str:
     return f"{totals.round(3).to_string()}\n\n{each.round(3).to_string()}"
 
 
-PARTS = {"labelled": labelled, "held-out": held_out, "shapes": shapes, "race": race}
+PARTS = {"labelled": labelled, "held-out": held_out, "shapes": shapes}
 
 
 @click.command(help=__doc__)

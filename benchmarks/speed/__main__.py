@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, engines, interfaces, pipeline
+from benchmarks.speed import commands, engines, ingest, library, pipeline, stream
 from benchmarks.speed.inputs import Inputs
 
 SECTIONS = {
@@ -13,9 +13,11 @@ SECTIONS = {
     "scan": commands.scan,
     "shapes": commands.shapes,
     "scale": commands.scale,
-    "ingest": commands.ingest,
-    "library": interfaces.library,
-    "stream": interfaces.stream,
+    "ingest": ingest.ingest,
+    "growth": ingest.growth,
+    "library": library.library,
+    "stream": stream.throughput,
+    "latency": stream.latency,
     "run": pipeline.run,
     "window": pipeline.window,
     "scheduler": pipeline.scheduler,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from avf.engine import Threads
-from benchmarks import ingest as conversion
 from benchmarks.speed.engines import RANK_ONLY, binned_columns, ours
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.measuring import Line, avf, module
@@ -42,16 +41,22 @@ def shapes(inputs: Inputs) -> Iterator[Line]:
         f"{rows // 100:,} × 2,000": inputs.file("wide", rows // 100),
         f"{rows // 400:,} CSV files of 100 rows": inputs.many_files(rows // 400, 100),
     }
-    for name, source in sources.items():
+    cases = {name: [source] for name, source in sources.items()}
+    distinct = rows * 5 // 4
+    cases[f"{distinct:,} values, all counted"] = [
+        inputs.all_distinct(distinct),
+        "--categorical=all",
+    ]
+    for name, arguments in cases.items():
         costs = {
-            method: avf("scan", source, "--method", method, "--out", inputs.scratch / "out")
+            method: avf("scan", *arguments, "--method", method, "--out", inputs.scratch / "out")
             for method in ("avf", "subspace")
         }
         yield {"Input": name} | {method: str(cost) for method, cost in costs.items()}
 
 
 def scale(inputs: Inputs) -> Iterator[Line]:
-    for flags in (["--method", "avf"], ["--method", "avf", "--spark"]):
+    for flags in (["--method", "avf"], ["--method", "subspace"], ["--method", "avf", "--spark"]):
         small, large = (
             avf("scan", inputs.file("kddcup", rows), *flags, "--out", inputs.scratch / "out")
             for rows in (inputs.rows, 10 * inputs.rows)
@@ -62,13 +67,3 @@ def scale(inputs: Inputs) -> Iterator[Line]:
             f"{10 * inputs.rows:,} rows": str(large),
             "Ratio": f"{large.seconds / small.seconds:.1f}x",
         }
-
-
-def ingest(inputs: Inputs) -> Iterator[Line]:
-    cost, peer = conversion.compare(inputs.file("kddcup", kind="csv"))
-    yield {
-        "CSV": f"{inputs.rows:,} × 42",
-        "Ingest": str(cost),
-        "PyArrow alone": str(peer),
-        "Time taken": f"{cost.seconds / peer.seconds:.2f}x",
-    }

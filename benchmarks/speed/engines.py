@@ -14,12 +14,10 @@ from avf.rows import Part, Rows
 from avf_pipeline.analysis import analyse
 from benchmarks import peers
 from benchmarks.speed.inputs import Inputs
-from benchmarks.speed.measuring import Line, avf, best_of, module
+from benchmarks.speed.measuring import WARM, Line, avf, best_of, module
 
 RANK_ONLY = Options("avf", findings=False)
 WITH_FINDINGS = Options("avf")
-WARM = 5
-"""Tries on Spark. The JVM needs three or so to reach its full speed."""
 
 
 class Timed:

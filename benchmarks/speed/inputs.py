@@ -33,6 +33,16 @@ class Inputs:
                 write(str(folder / f"{number:05}.csv"), iter([piece]))
         return folder
 
+    def all_distinct(self, rows: int) -> Path:
+        path = self.folder / f"distinct-{rows}.parquet"
+        if not path.exists():
+            columns = {
+                "key": [f"key-{n}" for n in range(rows)],
+                "kind": [n % 7 for n in range(rows)],
+            }
+            pq.write_table(pa.table(columns), path)
+        return path
+
     def generated_sets(self) -> dict[str, Path]:
         return {"42 mixed": self.file("kddcup"), "28 floats": self.file("higgs")}
 

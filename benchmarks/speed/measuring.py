@@ -13,6 +13,8 @@ import psutil
 Result = TypeVar("Result")
 Line = dict[str, str]
 """One line of a printed table, by column heading."""
+WARM = 5
+"""Tries on Spark. The JVM needs three or so to reach its full speed."""
 
 
 @dataclass(frozen=True, order=True)

@@ -57,9 +57,9 @@ def command(
         scan = Scan(files, baseline, storage.absolute(out), read, Options(**options))
         engine: Engine = Threads(progress=True)
         if spark:
-            from avf.spark.engine import Spark, local_session
+            from avf.spark.engine import LIGHT_JVM, Spark, local_session
 
-            engine = Spark(local_session())
+            engine = Spark(local_session(LIGHT_JVM))
         click.echo(render_text(scan.run(engine)))
 
 

@@ -19,6 +19,8 @@ from avf.spark.worker import lighten_next_task
 FAN_IN = 32
 ITEMS_PER_TASK = 8
 """Starting a task costs about as much as one item, and a lost task redoes all of its own."""
+# A JVM that only schedules would spend more on optimising its code than on running it.
+LIGHT_JVM = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms128m"}
 
 
 def local_session(conf: Mapping[str, str] | None = None) -> SparkSession:

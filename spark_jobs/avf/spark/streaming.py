@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 from avf import storage
 from avf.errors import AvfError, SettingError
 from avf.spark.batching import gathered
-from avf.spark.engine import local_session
+from avf.spark.engine import LIGHT_JVM, local_session
 
 Value = TypeVar("Value")
 
@@ -30,8 +30,6 @@ LONG_RUNNING = {
     "spark.ui.retainedStages": "20",
     "spark.sql.ui.retainedExecutions": "20",
 }
-# A JVM that only schedules would spend more on optimising its code than on running it.
-LIGHT_JVM = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms128m"}
 KAFKA_DEFAULTS = {"startingOffsets": "earliest", "maxOffsetsPerTrigger": "1000000"}
 
 

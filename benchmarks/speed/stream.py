@@ -1,15 +1,10 @@
 """`avf stream` on 42 columns with the `avf` method: throughput, latency and memory.
 
-    python -m benchmarks.stream throughput [--format csv]
-    python -m benchmarks.stream light-load [--minutes 10]
-
 The real command runs in a process of its own. Files are moved into its folder, and the clock stops
 when their outliers can be read.
 """
 
-import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,15 +14,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pyarrow as pa
 
 import avf
 from avf_pipeline.generate import generate, write
-from benchmarks.library import cpu_seconds
+from benchmarks.speed.inputs import Inputs
+from benchmarks.speed.measuring import Line
 
 SHAPE = "kddcup"
 PATIENCE_SECONDS = 600
+BACKLOG = 40
+LIGHT_LOAD_SECONDS = 600
 
 
 @dataclass
@@ -47,9 +46,6 @@ class Running:
                 raise RuntimeError((self.folder / "log").read_text())
             time.sleep(0.02)
         return time.perf_counter() - started
-
-    def cpu_seconds(self) -> float:
-        return cpu_seconds(psutil.Process(self.process.pid))
 
     def megabytes(self) -> float:
         """Resident, of the driver, the JVM and the Python workers."""
@@ -81,49 +77,27 @@ def streaming(rows: int, suffix: str) -> Iterator[tuple[Running, Path]]:
             process.wait()
 
 
-def throughput(suffix: str = "parquet", files: int = 40, rows: int = 250_000) -> dict[str, float]:
+def throughput(inputs: Inputs) -> Iterator[Line]:
     """Through a backlog, with 1% of the rows flagged, explained and written."""
-    with streaming(rows, suffix) as (stream, file):
-        used = stream.cpu_seconds()
-        seconds = stream.feed(file, files)
-        used = stream.cpu_seconds() - used
-    return {"rows a second": files * rows / seconds, "rows a CPU second": files * rows / used}
+    rows = inputs.rows // 16
+    for suffix in ("parquet", "csv"):
+        with streaming(rows, suffix) as (stream, file):
+            speed = BACKLOG * rows / stream.feed(file, BACKLOG)
+        yield {f"{BACKLOG} files of {rows:,} × 42": suffix, "Rows a second": f"{speed:,.0f}"}
 
 
-def light_load(minutes: float = 10, suffix: str = "csv", every: float = 2) -> dict[str, float]:
-    """A file of 1,000 rows every so many seconds. Memory is the median of each fifth of the run."""
+def latency(inputs: Inputs) -> Iterator[Line]:
+    """A CSV file of 1,000 rows every two seconds. Memory is the median of each fifth of the run."""
     delays, memory = [], []
-    with streaming(1000, suffix) as (stream, file):
-        used, end = stream.cpu_seconds(), time.monotonic() + 60 * minutes
+    with streaming(1000, "csv") as (stream, file):
+        end = time.monotonic() + LIGHT_LOAD_SECONDS
         while time.monotonic() < end:
             delays.append(stream.feed(file))
             memory.append(stream.megabytes())
-            time.sleep(max(0, every - delays[-1]))
-        used = stream.cpu_seconds() - used
-    ends = [len(memory) * fifth // 5 for fifth in range(6)]
-    return {
-        "files": len(delays),
-        "median seconds to the alert": statistics.median(delays),
-        "95th percentile": statistics.quantiles(delays, n=20, method="inclusive")[-1],
-        "CPU seconds a file": used / len(delays),
-    } | {f"MB in fifth {n}": statistics.median(memory[ends[n - 1] : ends[n]]) for n in range(1, 6)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["throughput", "light-load"])
-    parser.add_argument("--format", choices=["parquet", "csv"], default="csv")
-    parser.add_argument("--files", type=int, default=40)
-    parser.add_argument("--rows", type=int, default=250_000, help="in each file of the backlog")
-    parser.add_argument("--minutes", type=float, default=10)
-    given = parser.parse_args()
-    if given.what == "throughput":
-        figures = throughput(given.format, given.files, given.rows)
-    else:
-        figures = light_load(given.minutes, given.format)
-    for name, figure in figures.items():
-        print(f"{name:30} {figure:12,.2f}")
-
-
-if __name__ == "__main__":
-    main()
+            time.sleep(max(0, 2 - delays[-1]))
+    yield {
+        "Files": str(len(delays)),
+        "Median to the alert": f"{np.median(delays):.2f} s",
+        "Slowest": f"{max(delays):.2f} s",
+        "MB in each fifth": ", ".join(f"{np.median(m):.0f}" for m in np.array_split(memory, 5)),
+    }
