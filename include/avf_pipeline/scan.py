@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
+import pyarrow as pa
 from pydantic import ValidationError
 
 from avf import storage
@@ -114,6 +115,7 @@ class Scan:
         files = [SourceFile(uri, storage.shown(uri)) for uri in sorted(uris)]
         sensitive = self.options.sensitive
         data = convert(files, out, self.read, engine, in_place=True, sensitive=sensitive)
+        pa.default_memory_pool().release_unused()  # Scoring would not reuse what reading freed.
         if data.received == data.rejected:
             raise NoData(f"{', '.join(map(storage.shown, sources[:3]))}: there are no rows")
         return data

@@ -1,7 +1,7 @@
 """Chunks made of Parquet row groups. They pickle as addresses, so any engine can read them."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -129,7 +129,7 @@ class ParquetChunk(Chunk):
 
 
 def open_chunks(
-    parts: Sequence[Part], schema: pa.Schema | None, chunk_cells: int
+    parts: Sequence[Part], schema: pa.Schema | None, chunk_rows: Callable[[int], int]
 ) -> tuple[pa.Schema, list[ParquetChunk]]:
     opening = uuid.uuid4().hex
     footers = Threads(8).map(lambda part: _footer(part.uri, opening), parts)
@@ -139,15 +139,15 @@ def open_chunks(
     schema = pa.schema([(f.name, plain_type(f.type)) for f in schema if f.name != ROW])
 
     runs: list[list[RowGroup]] = []
-    cells = 0
+    rows, most = 0, chunk_rows(len(schema))
     for part, footer in zip(parts, footers, strict=True):
         offset = 0
         for index in range(footer.metadata.num_row_groups):
             if count := footer.metadata.row_group(index).num_rows:
-                cells += count * len(schema)
-                if not runs or cells > chunk_cells:
+                rows += count
+                if not runs or rows > most:
                     runs.append([])
-                    cells = count * len(schema)
+                    rows = count
                 runs[-1].append(RowGroup(part, index, offset, count, opening))
                 offset += count
 

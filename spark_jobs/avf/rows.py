@@ -30,13 +30,13 @@ class Rows:
         cls, parts: Sequence[Part], engine: Engine | None = None, schema: pa.Schema | None = None
     ) -> "Rows":
         """With a schema, a part may lack a column or hold it in a narrower type."""
-        return cls(*open_chunks(parts, schema, CHUNK_CELLS), engine)
+        return cls(*open_chunks(parts, schema, _chunk_rows), engine)
 
     @classmethod
     def from_table(
         cls, table: pa.Table, engine: Engine | None = None, chunk_rows: int | None = None
     ) -> "Rows":
-        step = chunk_rows or min(1 << 19, CHUNK_CELLS // max(1, table.num_columns))
+        step = chunk_rows or min(1 << 19, _chunk_rows(table.num_columns))
         chunks = [TableChunk(table.slice(at, step), at) for at in range(0, len(table), step)]
         return cls(table.schema, chunks, engine)
 
@@ -65,6 +65,11 @@ class Rows:
         if rest := [name for name in names if name not in found]:
             found |= self.fold(partial(_measure, rest), _merge_ranges, "Measuring")
         return found
+
+
+def _chunk_rows(columns: int) -> int:
+    """Each column of a chunk has a fixed cost, so a very wide table gets more cells."""
+    return CHUNK_CELLS * min(4, max(1, columns // 500)) // max(1, columns)
 
 
 def _within_allowance(work: Callable[[Chunk], Result], allowance: int, chunk: Chunk) -> Result:
