@@ -153,7 +153,10 @@ class Run(Versioned):
     def choose_suite(self, uri: str | None) -> None:
         """Take the suite as it is now. Without one, the default checks apply."""
         content = storage.read_bytes(uri) if uri else None
-        suite = None if content is None else content.decode("utf-8-sig", "replace")
+        try:
+            suite = None if content is None else content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise SettingError(f"{uri}: the suite must be saved as UTF-8") from None
         self.update(suite=suite, suite_uri=uri or "")
 
     def settle(self, stage: str, faults: Faults, **fields: object) -> None:

@@ -140,6 +140,13 @@ def test_dates_compare_with_bounds_written_as_text(column, bound):
     assert result.observed == "1 of 4 rows"
 
 
+def test_a_suite_in_another_encoding_is_refused_and_not_garbled(project):
+    (folder := project.folder / "expectations").mkdir(exist_ok=True)
+    (folder / "payments.json").write_text('{"name": "Malmö", "expectations": []}', "cp1252")
+    with pytest.raises(SettingError, match="must be saved as UTF-8"):
+        project.fill(1, 1).run(1)
+
+
 def test_a_drafted_suite_is_used_and_catches_a_lost_column(project):
     project.fill(1, 1)
     assert avf("suite", project.file, "--date", day(1)).exit_code == 0
