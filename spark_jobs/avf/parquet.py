@@ -46,7 +46,7 @@ class RowGroup:
 
     @property
     def footer(self) -> Footer:
-        return _footer(self.part.uri, self.opening)
+        return _footers(self.opening)(self.part.uri)
 
 
 class ParquetChunk(Chunk):
@@ -132,7 +132,7 @@ def open_chunks(
     parts: Sequence[Part], schema: pa.Schema | None, chunk_rows: Callable[[int], int]
 ) -> tuple[pa.Schema, list[ParquetChunk]]:
     opening = uuid.uuid4().hex
-    footers = Threads(8).map(lambda part: _footer(part.uri, opening), parts)
+    footers = Threads(8).map(_footers(opening), [part.uri for part in parts])
     if schema is None:
         schemas = [footer.schema for footer in footers] or [pa.schema([])]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
@@ -158,8 +158,13 @@ def open_chunks(
     return schema, chunks
 
 
-@lru_cache(maxsize=4096)
-def _footer(uri: str, _opening: str) -> Footer:
+@lru_cache(maxsize=16)
+def _footers(_opening: str) -> Callable[[str], Footer]:
+    """Only the latest openings are remembered, since a stream makes one for each file."""
+    return lru_cache(maxsize=4096)(_read_footer)
+
+
+def _read_footer(uri: str) -> Footer:
     with _naming(uri), storage.open_input(uri) as source:
         file = pq.ParquetFile(source)
         metadata, schema = file.metadata, file.schema_arrow
