@@ -1,5 +1,7 @@
 """A DataFrame that is just columns of Parquet files is read from the files, without the JVM."""
 
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
@@ -23,14 +25,26 @@ READ_ALIKE = (T.NumericType, T.BooleanType, T.StringType, T.DateType, T.Timestam
 """The types whose values Arrow reads just as Spark does."""
 
 
+class PlainFiles(NamedTuple):
+    uris: list[str]
+    """In the order of their names."""
+    schema: pa.Schema
+
+
 def rows_in_files(frame: DataFrame) -> Rows | None:
-    """In the order of the files' names. None unless they are sure to be the DataFrame's rows."""
+    if not (files := plain_files(frame)):
+        return None
+    parts = [Part(uri) for uri in files.uris]
+    return Rows.from_parquet(parts, Spark(frame.sparkSession), files.schema)
+
+
+def plain_files(frame: DataFrame) -> PlainFiles | None:
+    """None unless they are sure to hold the DataFrame's rows."""
     fields = [frame.schema[name] for name in user_columns(frame.schema)]
     if not all(isinstance(field.dataType, READ_ALIKE) for field in fields):
         return None
-    if not _is_plain_scan(frame) or not _can_reach_files(frame):
+    if not _is_plain_scan(frame) or not (uris := _reachable_files(frame)):
         return None
-    uris = sorted(map(uri_of, frame.inputFiles()))
     schema = pa.schema({field.name: to_arrow_type(field.dataType) for field in fields})
     try:
         if not all(_holds(found, schema) for found in Threads(16).map(_schema_of, uris)):
@@ -38,7 +52,7 @@ def rows_in_files(frame: DataFrame) -> Rows | None:
     except (StorageError, pa.ArrowException):
         # Spark may have credentials, or a decryption key, that we lack.
         return None
-    return Rows.from_parquet([Part(uri) for uri in uris], Spark(frame.sparkSession), schema)
+    return PlainFiles(uris, schema)
 
 
 def uri_of(file: str) -> str:
@@ -48,25 +62,28 @@ def uri_of(file: str) -> str:
 
 def is_in_file_order(frame: DataFrame) -> bool:
     """Whether each row is made from one stored row, with none dropped or moved."""
+    return _scan_of(frame) is not None
+
+
+def _scan_of(frame: DataFrame) -> tuple[Any, Iterator[Any]] | None:
+    """The relation that is read and the expressions over it, if the plan is no more than that."""
     # Over Spark Connect there is no plan to look at.
     if frame.isStreaming or "connect" in type(frame).__module__:
-        return False
+        return None
     plan = frame._jdf.queryExecution().optimizedPlan()
-    return (plan.child() if plan.nodeName() == "Project" else plan).nodeName() == "LogicalRelation"
+    columns: Iterator[Any] = iter(())
+    if plan.nodeName() == "Project":
+        listed, plan = plan.projectList(), plan.child()
+        columns = map(listed.apply, range(listed.size()))
+    return (plan.relation(), columns) if plan.nodeName() == "LogicalRelation" else None
 
 
 def _is_plain_scan(frame: DataFrame) -> bool:
-    if not is_in_file_order(frame):
+    if not (scan := _scan_of(frame)):
         return False
-    plan = frame._jdf.queryExecution().optimizedPlan()
-    if plan.nodeName() == "Project":
-        columns = plan.projectList()
-        if any(
-            columns.apply(at).nodeName() != "AttributeReference" for at in range(columns.size())
-        ):
-            return False
-        plan = plan.child()
-    files = plan.relation()
+    files, columns = scan
+    if any(column.nodeName() != "AttributeReference" for column in columns):
+        return False
     return (
         files.getClass().getSimpleName() == "HadoopFsRelation"
         and files.fileFormat().getClass().getName() == PARQUET
@@ -78,12 +95,12 @@ def _is_plain_scan(frame: DataFrame) -> bool:
     )
 
 
-def _can_reach_files(frame: DataFrame) -> bool:
+def _reachable_files(frame: DataFrame) -> list[str] | None:
     on_this_machine = frame.sparkSession.sparkContext._jsc.isLocal()
     files = frame.inputFiles()
-    return bool(files) and all(
-        storage.is_s3(file) or (file.startswith("file:") and on_this_machine) for file in files
-    )
+    if all(storage.is_s3(file) or (file.startswith("file:") and on_this_machine) for file in files):
+        return sorted(map(uri_of, files))
+    return None
 
 
 def _schema_of(uri: str) -> pa.Schema:

@@ -15,7 +15,7 @@ from avf.flagging import flag_once
 from avf.model import Model
 from avf.rows import Part, Rows
 from avf.spark.columns import named
-from avf.spark.files import is_in_file_order, rows_in_files, uri_of
+from avf.spark.files import is_in_file_order, plain_files, uri_of
 
 METADATA = "_metadata"
 
@@ -24,15 +24,15 @@ def by_place(frame: DataFrame, model: Model) -> tuple[Callable, list[Column]] | 
     """A scoring function and its arguments. None unless the scored columns are those of files."""
     if METADATA in map(str.lower, frame.columns) or not is_in_file_order(frame):
         return None
-    if not (rows := rows_in_files(frame.select(*map(named, model.columns)))):
-        return None
     place = [F.col(f"{METADATA}.file_path"), F.col(f"{METADATA}.row_index")]
     try:
         frame.select(*place)
     except AnalysisException:
         # A view hides its files' metadata.
         return None
-    schema = rows.schema
+    if not (plain := plain_files(frame.select(*map(named, model.columns)))):
+        return None
+    schema = plain.schema
 
     def score(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
         flagged = _FlaggedFiles(model, schema)
