@@ -32,21 +32,16 @@ def scan(inputs: Inputs) -> Iterator[Line]:
 
 
 def shapes(inputs: Inputs) -> Iterator[Line]:
-    rows = inputs.rows
-    sources = {
-        "5,000 × 8, CSV": inputs.file("payments", 5000, "csv"),
-        f"{rows:,} × 42, CSV": inputs.file("kddcup", kind="csv"),
-        f"{rows:,} × 20 strings": inputs.file("strings"),
-        f"{rows:,} × 6, up to 500,000 values": inputs.file("high-cardinality"),
-        f"{rows // 100:,} × 2,000": inputs.file("wide", rows // 100),
-        f"{rows // 400:,} CSV files of 100 rows": inputs.many_files(rows // 400, 100),
+    rows, distinct = inputs.rows, inputs.rows * 5 // 4
+    cases = {
+        "5,000 × 8, CSV": [inputs.file("payments", 5000, "csv")],
+        f"{rows:,} × 42, CSV": [inputs.file("kddcup", kind="csv")],
+        f"{rows:,} × 20 strings": [inputs.file("strings")],
+        f"{rows:,} × 6, up to 500,000 values": [inputs.file("high-cardinality")],
+        f"{rows // 100:,} × 2,000": [inputs.file("wide", rows // 100)],
+        f"{rows // 400:,} CSV files of 100 rows": [inputs.many_files(rows // 400, 100)],
+        f"{distinct:,} values, all counted": [inputs.all_distinct(distinct), "--categorical=all"],
     }
-    cases = {name: [source] for name, source in sources.items()}
-    distinct = rows * 5 // 4
-    cases[f"{distinct:,} values, all counted"] = [
-        inputs.all_distinct(distinct),
-        "--categorical=all",
-    ]
     for name, arguments in cases.items():
         costs = {
             method: avf("scan", *arguments, "--method", method, "--out", inputs.scratch / "out")

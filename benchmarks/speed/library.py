@@ -24,18 +24,15 @@ def library(inputs: Inputs) -> Iterator[Line]:
     baseline, expected = best_of(WARM, lambda: _lowest(dataframe_avf.scored(frame, binned)))
     seconds = {"DataFrame AVF": baseline}
     # A filter that keeps every row, so that the cells must come from the JVM.
-    for name, source in {
-        "files": frame,
-        "a query": frame.where("spark_partition_id() >= 0"),
-    }.items():
+    query = frame.where("spark_partition_id() >= 0")
+    for name, source in {"files": frame, "a query": query}.items():
         seconds[f"`AVF` on {name}"], scores = best_of(3, partial(_by_estimator, source))
         assert scores == expected
     unscored = frame.withColumn("avf_score", sql.rand())
     seconds["Spark alone, ranking by a random score"] = best_of(3, partial(_lowest, unscored))[0]
     session.stop()
-    seconds["`avf.fit` on pandas"] = best_of(3, lambda: avf.fit(table, method="avf").score(table))[
-        0
-    ]
+    in_process, _ = best_of(3, lambda: avf.fit(table, method="avf").score(table))
+    seconds["`avf.fit` on pandas"] = in_process
     for name, taken in seconds.items():
         yield {
             f"Fit and score, {rows:,} × 42": name,
