@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import avf
-from avf.methods import METHODS
+from avf.options import METHODS
 from benchmarks.held_out import held_out_sets
 from benchmarks.rivals import RIVALS, Detector
 from benchmarks.tables import SHARED_DATA

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from avf.options import Options
-from avf.rows import Rows
+from avf.table.rows import Rows
 from avf_pipeline.analysis import analyse
 from benchmarks.tables import SHARED_DATA, flights
 

@@ -10,11 +10,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from avf.engine import Threads
 from avf.options import Options
 from avf.results import Metrics
-from avf_pipeline.reading.settings import ReadSettings
-from avf_pipeline.scan import Scan
+from avf.table.engine import Threads
+from avf_pipeline.cli.scan import Scan
+from avf_pipeline.settings.read import ReadSettings
 
 
 @dataclass(frozen=True)

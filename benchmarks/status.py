@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from avf.counting.summary import summarize_day
 from avf.options import Options
 from avf.results import Verdict
-from avf.rows import Rows
-from avf.summary import summarize_day
+from avf.table.rows import Rows
 from avf_pipeline.analysis import analyse
-from avf_pipeline.generate import generate
+from avf_pipeline.cli.generate import generate
 from benchmarks.tables import flights
 
 YEAR = [datetime.date(2013, 1, 1) + datetime.timedelta(day) for day in range(365)]

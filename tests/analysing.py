@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from avf.options import Options
 from avf.results import Analysis, Metrics
-from avf.rows import Rows
+from avf.table.rows import Rows
 from avf_pipeline.analysis import analyse, measure
 
 

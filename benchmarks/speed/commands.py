@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from avf.engine import Threads
+from avf.table.engine import Threads
 from benchmarks.speed.engines import RANK_ONLY, binned_columns, ours
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.measuring import Line, avf, module

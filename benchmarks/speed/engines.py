@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from avf.engine import Engine, Threads
 from avf.options import Options
 from avf.results import Analysis
-from avf.rows import Part, Rows
+from avf.table.engine import Engine, Threads
+from avf.table.rows import Part, Rows
 from avf_pipeline.analysis import analyse
 from benchmarks import peers
 from benchmarks.speed.inputs import Inputs

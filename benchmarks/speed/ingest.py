@@ -16,11 +16,11 @@ import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from avf.engine import Threads
-from avf_pipeline.generate import generate
-from avf_pipeline.reading.convert import SourceFile, convert
-from avf_pipeline.reading.find import find_files
-from avf_pipeline.reading.settings import ReadSettings
+from avf.table.engine import Threads
+from avf_pipeline.cli.generate import generate
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files.convert import SourceFile, convert
+from avf_pipeline.sources.files.find import find_files
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.measuring import Cost, Line, best_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from avf_pipeline.generate import generate, write
+from avf_pipeline.cli.generate import generate, write
 from benchmarks.tables import SHARED_DATA
 
 REAL_KDDCUP = SHARED_DATA / "large" / "kddcup99_10pct.parquet"

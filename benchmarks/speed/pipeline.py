@@ -8,8 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from avf_pipeline.generate import generate, write
-from avf_pipeline.local.stack import running
+from avf_pipeline.cli.generate import generate, write
+from avf_pipeline.cli.local.stack import running
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.measuring import Line, avf
 

@@ -19,7 +19,7 @@ import psutil
 import pyarrow as pa
 
 import avf
-from avf_pipeline.generate import generate, write
+from avf_pipeline.cli.generate import generate, write
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.measuring import Line
 

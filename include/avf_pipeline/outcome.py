@@ -8,7 +8,10 @@ from avf.results import Analysis, Metrics
 
 FORMAT_VERSION = 1
 
-Status = Literal["ok", "review", "no_data", "invalid", "failed"]
+Status = Literal["ok", "review", "learning", "closed", "no_data", "invalid", "failed"]
+SCORED: tuple[Status, ...] = ("ok", "review", "learning")
+PASSING: tuple[Status, ...] = (*SCORED, "closed")
+"""A run succeeds if every one of its days has one of these."""
 
 
 class RowCounts(BaseModel):
@@ -68,4 +71,4 @@ class Outcome(BaseModel):
     run_url: str | None = None
     created: str
     analysis: Analysis | None = None
-    """Present when the status is ok or review."""
+    """Present when the status is one of `SCORED`."""

@@ -1,6 +1,5 @@
 """Fit and score a pandas, Polars or Arrow table in this process."""
 
-import difflib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -9,15 +8,16 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from avf import fitting, storage
-from avf.errors import DataError, SettingError, StorageError
-from avf.flagging import ADDED, flag_once
-from avf.frames import frame_of, to_arrow
-from avf.model import Model
+from avf import storage
+from avf.counting.roles import check_names
+from avf.errors import DataError, SettingError, StorageError, did_you_mean
+from avf.model import fitting
+from avf.model.detector import Model
+from avf.model.thresholds import Thresholds, with_thresholds
 from avf.options import RESERVED_PREFIX, Options
-from avf.roles import check_names
-from avf.rows import Rows
-from avf.thresholds import Thresholds, with_thresholds
+from avf.scoring.flagging import ADDED, flag_once
+from avf.table.frames import frame_of, to_arrow
+from avf.table.rows import Rows
 
 Table = TypeVar("Table")
 
@@ -128,6 +128,5 @@ def parse_settings(settings: dict[str, Any]) -> tuple[Options, Thresholds]:
 
 
 def no_such_setting(name: str, known: Sequence[str]) -> SettingError:
-    close = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
-    hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(known)}"
-    return SettingError(f"there is no setting {name!r}; {hint}")
+    hint = did_you_mean(name, known) or f"; the settings are {', '.join(known)}"
+    return SettingError(f"there is no setting {name!r}{hint}")

@@ -5,8 +5,12 @@ from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from avf.errors import SettingError
-from avf.methods import check_method
 
+METHODS = {
+    "subspace": "avf.methods.subspace:Subspace",
+    "avf": "avf.methods.avf:Avf",
+    "log-frequency": "avf.methods.avf:LogFrequency",
+}
 MAX_TOP = 1_000_000
 MAX_BINS = 250
 RESERVED_PREFIX = "avf_"
@@ -43,7 +47,8 @@ class Options:
     all_scores: bool = False
 
     def __post_init__(self) -> None:
-        check_method(self.method)
+        if self.method not in METHODS:
+            raise SettingError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
         if not 1 <= self.top <= MAX_TOP:
             raise SettingError(f"top must be from 1 to {MAX_TOP:,}, not {self.top:,}")
         if not 2 <= self.bins <= MAX_BINS:

@@ -118,6 +118,42 @@ class Usual:
 
 
 @dataclass
+class Alarm:
+    """One incident: a measure that left its usual range, with the symptoms that follow from it."""
+
+    id: str
+    """Stable from day to day, and what a mute names: "missing:air_time[carrier=WN]"."""
+    kind: str
+    text: str
+    """One sentence, with today's figure and the usual one in the same unit."""
+    columns: list[str] = field(default_factory=list)
+    segment: dict[str, str] = field(default_factory=dict)
+    """The values that its rows share, by column. Empty where it is of the whole day."""
+    rows: int | None = None
+    """How many rows it holds, `of` so many. None where it is about rows that are absent."""
+    of: int | None = None
+    since: str | None = None
+    """The day it began. An alarm that began earlier than its own day is not announced again."""
+    measure: str = ""
+    """What `values` hold, in words: "share of air_time missing"."""
+    unit: Literal["share", "rows", "number"] = "share"
+    values: dict[str, float] = field(default_factory=dict)
+    """The measure by date, oldest first, ending with the alarm's own day."""
+    usual: tuple[float, float] | None = None
+    symptoms: list[str] = field(default_factory=list)
+    """Sentences on what else the same cause explains."""
+    spread: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Where it is concentrated: for "origin = JFK" or "14:00", its rows and all rows there."""
+    examples: list[ShownRow] = field(default_factory=list)
+    usual_examples: list[ShownRow] = field(default_factory=list)
+    """Rows of the same day that it does not hold."""
+    file: str | None = None
+    """The key in `files` of a CSV with all of its rows."""
+    muted: str | None = None
+    """The mute's reason."""
+
+
+@dataclass
 class Verdict:
     review: bool
     headline: str
@@ -126,6 +162,10 @@ class Verdict:
     """Why it needs review, worst first."""
     usual_rows: Usual | None = None
     usual_flagged: Usual | None = None
+    alarms: list[Alarm] = field(default_factory=list)
+    """Most severe first, muted ones last."""
+    learning: bool = False
+    """There is too little history to say that the day is fine."""
 
 
 @dataclass

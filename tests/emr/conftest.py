@@ -9,8 +9,8 @@ import pytest
 from botocore.loaders import create_loader
 
 from avf.storage import s3
-from avf_pipeline.bundle import Bundle, build, code_files
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.cluster.bundle import Bundle, build, code_files
+from avf_pipeline.settings.spark import SparkSettings
 from tests.emr.harness import Emr
 from tests.emr.nodes import PYTHON, Node
 from tests.emr.support import EMR_TARGETS, Attempt, Script, create_target, link_libraries
@@ -62,10 +62,12 @@ def scripted_bundle(emr_server, linked_libraries):
         "avf/errors",
         "avf/storage/",
         "avf_pipeline/__",
-        "avf_pipeline/launch",
+        "avf_pipeline/cluster/__",
+        "avf_pipeline/cluster/launch",
+        "avf_pipeline/cluster/launch/failure",
     )
     code = {name: path for name, path in code_files().items() if name.startswith(needed)}
-    code["avf_pipeline/job.py"] = Path(__file__).with_name("scripted_job.py")
+    code["avf_pipeline/cluster/job.py"] = Path(__file__).with_name("scripted_job.py")
     bundle = Bundle("s3://scripted/bundle")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", emr_server.endpoint)

@@ -1,4 +1,4 @@
-"""Takes the place of `avf_pipeline.job` in a bundle: a quick process, steered by files."""
+"""Takes the place of `avf_pipeline.cluster.job` in a bundle: a quick process, steered by files."""
 
 import fcntl
 import os

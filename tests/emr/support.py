@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import boto3
 
 from avf import storage
-from avf_pipeline.bundle import library_pins
+from avf_pipeline.cluster.bundle import library_pins
 from tests.emr.harness import ACCOUNT, REGION
 
 EMR_TARGETS = ("emr", "emr-cluster", "emr-serverless")

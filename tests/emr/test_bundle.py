@@ -5,9 +5,9 @@ import pytest
 
 from avf import storage
 from avf.errors import AvfError
-from avf_pipeline import bundle
-from avf_pipeline.bundle import build
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.cluster import bundle
+from avf_pipeline.cluster.bundle import build
+from avf_pipeline.settings.spark import SparkSettings
 
 
 def test_the_address_follows_the_code_the_libraries_and_the_platform(monkeypatch, tmp_path):
@@ -33,7 +33,7 @@ def test_it_has_the_job_and_its_libraries_and_neither_airflow_nor_spark(linked_l
     with tarfile.open(fileobj=io.BytesIO(storage.read_bytes(made.archive))) as archive:
         names = set(archive.getnames())
         assert archive.getmember("bin/python").mode == 0o755
-    assert {"code/avf_pipeline/job.py", "lib/pyarrow", "lib/great_expectations"} < names
+    assert {"code/avf_pipeline/cluster/job.py", "lib/pyarrow", "lib/great_expectations"} < names
     assert not [name for name in names if "airflow" in name or name.startswith("lib/pyspark")]
 
 

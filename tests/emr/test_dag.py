@@ -3,7 +3,7 @@
 import pytest
 
 from avf import storage
-from avf_pipeline.bundle import Bundle, build, code_files
+from avf_pipeline.cluster.bundle import Bundle, build, code_files
 from avf_pipeline.store import Store
 from tests.emr.harness import SUBMITS
 from tests.emr.nodes import PYTHON, Node

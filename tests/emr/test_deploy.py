@@ -12,7 +12,7 @@ import pytest
 import yaml
 from botocore import xform_name
 
-from avf_pipeline import emr
+from avf_pipeline.cluster import emr
 from tests.emr.limits import MODELS
 
 ROOT = Path(__file__).parents[2]

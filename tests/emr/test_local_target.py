@@ -12,8 +12,8 @@ from airflow.sdk.exceptions import AirflowFailException
 from structlog.testing import capture_logs
 
 from avf import storage
-from avf_pipeline.launch import run_job
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.cluster.launch import run_job
+from avf_pipeline.settings.spark import SparkSettings
 from tests.emr.support import (
     SECRET,
     Attempt,
@@ -44,8 +44,8 @@ def test_the_driver_does_not_outlive_a_killed_jvm_or_task(victim, tmp_path):
     script = Script(tmp_path / "script")
     script.hold()
     driver = (
-        "import avf_pipeline, tests.emr.scripted_job as job; avf_pipeline.job = job;"
-        "from avf_pipeline.launch.run_job import main; main('spec')"
+        "import avf_pipeline.cluster as cluster, tests.emr.scripted_job as job; cluster.job = job;"
+        "from avf_pipeline.cluster.launch.run_job import main; main('spec')"
     )
     with subprocess.Popen(["sleep", "300"]) as task:
         jvm = subprocess.Popen(

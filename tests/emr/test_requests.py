@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avf.errors import SettingError
-from avf_pipeline.emr.jobs import Job, triage
-from avf_pipeline.emr.serverless import start_streaming
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.cluster.emr.jobs import Job, triage
+from avf_pipeline.cluster.emr.serverless import start_streaming
+from avf_pipeline.settings.spark import SparkSettings
 from tests.emr import limits
 from tests.emr.harness import SUBMITS
 from tests.emr.support import SECRET, add_connection, client, create_target, until
@@ -98,11 +98,14 @@ def test_instance_fleets_replace_the_default_groups(attempt, dataset, emr):
 def test_a_stream_starts_once_and_is_not_replaced_unasked(emr, store, script, scripted_bundle):
     spark = SparkSettings(**create_target("emr-serverless"), bundle=scripted_bundle)
     script.hold()
-    job, _ = start_streaming(spark, store, "clicks", "avf_pipeline.job", ["a", "b"])
+    job, _ = start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", ["a", "b"])
     assert until(lambda: script.runs) == ["a b"]
-    assert start_streaming(spark, store, "clicks", "avf_pipeline.job", ["a", "b"])[0].id == job.id
+    assert (
+        start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", ["a", "b"])[0].id
+        == job.id
+    )
     with pytest.raises(SettingError, match=f"--job-run-id {job.id}"):
-        start_streaming(spark, store, "clicks", "avf_pipeline.job", ["c"])
+        start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", ["c"])
     (request,) = emr.sent("StartJobRun")
     assert request["mode"] == "STREAMING"
 

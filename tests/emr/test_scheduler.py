@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from avf_pipeline.local.stack import running
+from avf_pipeline.cli.local.stack import running
 from tests.emr.nodes import Node
 from tests.emr.support import SECRET, Script, add_connection, create_target, until
 from tests.pipeline.support import Project, day

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.settings.spark import SparkSettings
 
 
 @pytest.mark.parametrize(

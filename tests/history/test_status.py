@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 import pytest
 
 from avf import serial
+from avf.counting.summary import Summary, summarize_day
 from avf.options import Options
-from avf.rows import Rows
-from avf.summary import Summary, summarize_day
+from avf.table.rows import Rows
 from avf_pipeline.analysis import change_from_previous_day
-from avf_pipeline.generate import generate
-from avf_pipeline.history import Mute
+from avf_pipeline.cli.generate import generate
+from avf_pipeline.settings.mutes import Mute
 from tests.analysing import run
 
 TODAY = datetime.date(2026, 3, 1)

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avf import counts
-from avf.bins import Bins, Histogram, merge_histograms
+from avf.counting import counts
 from avf.errors import DataError, SettingError
-from avf.rows import Rows
-from avf.values import as_text
+from avf.table.bins import Bins, Histogram, merge_histograms
+from avf.table.rows import Rows
+from avf.table.values import as_text
 from tests.analysing import run
 
 KINDS = ["a", "b"] * 50

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from avf import rows as rows_module
-from avf.engine import Threads
-from avf.methods import METHODS
-from avf.rows import Part, Rows
-from avf_pipeline.generate import generate
+from avf.options import METHODS
+from avf.table import rows as rows_module
+from avf.table.engine import Threads
+from avf.table.rows import Part, Rows
+from avf_pipeline.cli.generate import generate
 from tests.analysing import run
 
 

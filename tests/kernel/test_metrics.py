@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
 from avf.errors import SettingError
-from avf.metrics import Labelled, evaluate
+from avf.scoring.metrics import Labelled, evaluate
 from tests.analysing import run
 
 

@@ -2,14 +2,13 @@ import pyarrow as pa
 import pytest
 
 from avf import serial
-from avf.chunks import TableChunk
 from avf.errors import DataError
-from avf.fitting import fit
-from avf.methods import METHODS
-from avf.model import Model
-from avf.options import Options
-from avf.rows import Rows
-from avf_pipeline.generate import generate
+from avf.model.detector import Model
+from avf.model.fitting import fit
+from avf.options import METHODS, Options
+from avf.table.chunks import TableChunk
+from avf.table.rows import Rows
+from avf_pipeline.cli.generate import generate
 
 TABLE = pa.concat_tables(generate("payments", 2000, outliers=0.01))
 
@@ -23,7 +22,9 @@ def test_a_saved_model_says_the_same(method):
     model = model_of(method)
     before, after = (m.view(TableChunk(TABLE)) for m in (model, Model.from_bytes(model.to_bytes())))
     assert after.scores().tolist() == before.scores().tolist()
-    reasons = [[flags.reasons for flags in view.findings(own=True)] for view in (before, after)]
+    reasons = [
+        [flags.reasons for flags in view.findings(in_sample=True)] for view in (before, after)
+    ]
     assert reasons[0] == reasons[1] != []
 
 

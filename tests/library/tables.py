@@ -4,7 +4,7 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-from avf_pipeline.generate import generate
+from avf_pipeline.cli.generate import generate
 
 
 def payments(rows, seed=0):

@@ -7,11 +7,11 @@ from pyspark.ml.feature import SQLTransformer, VectorAssembler
 import avf
 from avf.errors import DataError, SettingError
 from avf.library import Scorer, fit_rows
+from avf.model.thresholds import Thresholds
 from avf.options import Options
-from avf.rows import Rows
 from avf.spark import AVF, AVFModel
 from avf.spark.files import rows_in_files
-from avf.thresholds import Thresholds
+from avf.table.rows import Rows
 from tests.library.tables import every_type, payments
 
 pytestmark = pytest.mark.spark

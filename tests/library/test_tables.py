@@ -10,7 +10,7 @@ import pytest
 
 import avf
 from avf.errors import DataError, SettingError, StorageError
-from avf.methods import METHODS
+from avf.options import METHODS
 from tests.library.tables import every_type, payments
 
 ADDED = ["avf_score", "avf_outlier", "avf_reason"]

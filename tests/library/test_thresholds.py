@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import avf
-from avf import thresholds
-from avf.rows import Rows
-from avf.thresholds import Thresholds
+from avf.model import thresholds
+from avf.model.thresholds import Thresholds
+from avf.table.rows import Rows
 from tests.library.tables import payments
 
 

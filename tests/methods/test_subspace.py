@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avf.chunks import TableChunk
-from avf.fitting import fit
 from avf.methods.subspace.axes import narrowed
 from avf.methods.subspace.evidence import Bands
 from avf.methods.subspace.questions import CELLS, TABLES, Questions
 from avf.methods.subspace.weights import weights_of
-from avf.model import Model
+from avf.model.detector import Model
+from avf.model.fitting import fit
 from avf.options import Options
-from avf.rows import Rows
+from avf.table.chunks import TableChunk
+from avf.table.rows import Rows
 
 
 def fitted(columns, **options):

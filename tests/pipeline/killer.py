@@ -10,11 +10,10 @@ import signal
 import sys
 from pathlib import Path
 
-import avf_pipeline.validation.checks  # noqa: F401
+import avf_pipeline.stages.validate.gx.checks  # noqa: F401
 from avf import storage
-from avf.engine import Threads
-from avf_pipeline import job
-from avf_pipeline.run import Run
+from avf.table.engine import Threads
+from avf_pipeline.cluster import job
 from avf_pipeline.settings import load_dataset
 from avf_pipeline.stages.evaluate import evaluate
 from avf_pipeline.stages.ingest import ingest
@@ -22,6 +21,7 @@ from avf_pipeline.stages.plan import plan
 from avf_pipeline.stages.publish import publish
 from avf_pipeline.stages.validate import validate
 from avf_pipeline.store import Store, read_outcome
+from avf_pipeline.store.run import Run
 from tests.pipeline.support import day
 
 STAGES = {

@@ -14,11 +14,10 @@ import yaml
 from click.testing import CliRunner
 
 from avf import storage
-from avf.engine import Threads
 from avf.errors import StorageError
-from avf_pipeline import job
+from avf.table.engine import Threads
 from avf_pipeline.cli import main
-from avf_pipeline.run import Run
+from avf_pipeline.cluster import job
 from avf_pipeline.settings import load_dataset
 from avf_pipeline.stages.conclude import outcomes
 from avf_pipeline.stages.evaluate import evaluate
@@ -26,6 +25,7 @@ from avf_pipeline.stages.ingest import ingest
 from avf_pipeline.stages.plan import plan
 from avf_pipeline.stages.publish import publish
 from avf_pipeline.stages.validate import validate
+from avf_pipeline.store.run import Run
 
 
 def day(number):

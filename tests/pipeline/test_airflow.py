@@ -11,8 +11,8 @@ import time
 import pytest
 
 from avf import storage
-from avf_pipeline.local import environment
-from avf_pipeline.local.stack import running
+from avf_pipeline.cli.local import environment
+from avf_pipeline.cli.local.stack import running
 from avf_pipeline.store import Store
 from tests.pipeline.support import Project, attempts, avf, dates, day, payments, ranked, start_run
 
@@ -26,7 +26,7 @@ import sys
 
 bag = DagBag(sys.argv[1])
 dags = {name: DagSerialization.to_dict(dag)["dag"] for name, dag in bag.dags.items()}
-heavy = [name for name in ("great_expectations", "pyspark", "avf.rows") if name in sys.modules]
+heavy = sorted({"great_expectations", "pyspark", "avf.table.rows"} & set(sys.modules))
 print(json.dumps({"dags": dags, "errors": list(bag.import_errors.values()), "heavy": heavy}))
 """
 

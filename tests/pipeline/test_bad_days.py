@@ -5,11 +5,11 @@ import pytest
 from avf import storage
 from avf.errors import DataError
 from avf.results import MASK
-from avf_pipeline.run import Run
 from avf_pipeline.stages.conclude import conclude
 from avf_pipeline.stages.plan import plan
 from avf_pipeline.stages.publish import publish
 from avf_pipeline.store import Store
+from avf_pipeline.store.run import Run
 from tests.pipeline.support import (
     KNOWN_COUNTRY,
     begin,

@@ -5,11 +5,11 @@ import pytest
 
 from avf import storage
 from avf.errors import StorageError
-from avf_pipeline.cleaning import clean
-from avf_pipeline.run import Run
+from avf_pipeline.cli.cleaning import clean
 from avf_pipeline.stages.plan import plan
 from avf_pipeline.store import Store
 from avf_pipeline.store.lease import cleaning
+from avf_pipeline.store.run import Run
 from tests.pipeline.support import attempts, avf, begin, complete, dates, day, payments
 
 

@@ -13,16 +13,16 @@ import pytest
 import requests
 
 from avf import storage
-from avf.engine import Threads
 from avf.errors import StorageError
-from avf_pipeline import job
-from avf_pipeline.lineage import Lineage
-from avf_pipeline.run import Run
+from avf.table.engine import Threads
+from avf_pipeline.cluster import job
 from avf_pipeline.stages.evaluate import evaluate
 from avf_pipeline.stages.ingest import ingest
 from avf_pipeline.stages.plan import plan
 from avf_pipeline.stages.publish import publish
 from avf_pipeline.store import Store
+from avf_pipeline.store.cache import StageCache
+from avf_pipeline.store.run import Run
 from tests.pipeline.support import Project, begin, complete, day, finish, payments, ranked
 
 
@@ -206,7 +206,7 @@ def test_any_stage_can_run_again_alone(project):
     (first,) = finish(spec)
     for again in (lambda _: job.main(spec, Threads()), plan, evaluate, publish):
         again(Run.resume(run.uri))
-        assert Lineage(Run.read(run.uri)).stop(day(3)) is None
+        assert StageCache(Run.read(run.uri)).stop(day(3)) is None
         assert published(project) == first
 
 

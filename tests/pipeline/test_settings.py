@@ -3,10 +3,10 @@ import datetime as dt
 import pytest
 
 from avf.errors import SettingError
-from avf_pipeline.run import Run
 from avf_pipeline.settings import load_dataset, load_datasets
 from avf_pipeline.settings.dataset import for_day
 from avf_pipeline.settings.project import shipped_files
+from avf_pipeline.store.run import Run
 
 
 def load(folder, text, name="payments.yaml"):

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from avf.errors import SettingError
 from avf.options import Options
-from avf.rows import Rows
-from avf_pipeline.validation import pieces
-from avf_pipeline.validation.checks import run_checks
-from avf_pipeline.validation.judge import judge
-from avf_pipeline.validation.suites import draft_suite, parse_suite
+from avf.table.rows import Rows
+from avf_pipeline.stages.validate.gx import pieces
+from avf_pipeline.stages.validate.gx.checks import run_checks
+from avf_pipeline.stages.validate.gx.judge import judge
+from avf_pipeline.stages.validate.gx.suites import draft_suite, parse_suite
 from tests.pipeline.support import avf, day, payments
 
 N, S = "src.ip", "a`b Order"

@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from avf.engine import Threads
-from avf_pipeline.reading import piece, plan, source
-from avf_pipeline.reading.convert import SourceFile, convert
-from avf_pipeline.reading.converted import Converted
-from avf_pipeline.reading.settings import ReadSettings
+from avf.table.engine import Threads
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files import piece, plan, source
+from avf_pipeline.sources.files.convert import SourceFile, convert
+from avf_pipeline.sources.files.converted import Converted
 
 
 @dataclass

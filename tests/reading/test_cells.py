@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from avf.errors import DataError
-from avf_pipeline.reading.cells.column import TextCells
-from avf_pipeline.reading.cells.decide import decide
-from avf_pipeline.reading.cells.spellings import Spellings
-from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files.cells.column import TextCells
+from avf_pipeline.sources.files.cells.decide import decide
+from avf_pipeline.sources.files.cells.spellings import Spellings
 
 JAN_31, FEB_1 = date(2026, 1, 31), date(2026, 2, 1)
 BIG = 9007199254740993

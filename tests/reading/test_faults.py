@@ -19,12 +19,12 @@ import pytest
 from obstore.exceptions import GenericError
 
 from avf import storage
-from avf.engine import Threads
 from avf.errors import StorageError
-from avf_pipeline.reading import piece
-from avf_pipeline.reading.convert import SourceFile, convert
-from avf_pipeline.reading.limits import MAX_COLUMNS, MAX_ROW_BYTES, MB
-from avf_pipeline.reading.settings import ReadSettings
+from avf.table.engine import Threads
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files import piece
+from avf_pipeline.sources.files.convert import SourceFile, convert
+from avf_pipeline.sources.files.limits import MAX_COLUMNS, MAX_ROW_BYTES, MB
 
 TEXT = b"n,note\n" + b"".join(b"%d,note %d\n" % (n, n % 7) for n in range(1000))
 
@@ -78,10 +78,10 @@ PAST_A_LIMIT = {
 
 UNDER_A_CAP = """
 import json, sys
-from avf.engine import Threads
+from avf.table.engine import Threads
 from avf.errors import DataError
-from avf_pipeline.reading.convert import SourceFile, convert
-from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.sources.files.convert import SourceFile, convert
+from avf_pipeline.settings.read import ReadSettings
 
 def outcome(path):
     try:

@@ -4,9 +4,9 @@ from click.testing import CliRunner
 
 from avf import storage
 from avf.errors import SettingError
-from avf_pipeline.reading.find import find_files
-from avf_pipeline.reading.options import FLAGS, read_options
-from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.cli.commands.read_options import FLAGS, read_options
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files.find import find_files
 
 DATA = ["_in/x.csv", "day/a.csv", "day/b.json", "day/more/c.csv", "old [2]/d é.csv"]
 CLUTTER = ["day/_SUCCESS", "day/.a.csv.crc", "day/_temporary/0/e.csv", "day/~$a.csv"]

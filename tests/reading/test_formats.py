@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from avf.errors import DataError
-from avf_pipeline.reading.records import read_json_records
-from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files.records import read_json_records
 
 BIG = 9007199254740993
 TEXT = b"a,b\n" + b"".join(b"%d,x%d\n" % (n, n * n) for n in range(300))

@@ -9,7 +9,7 @@ import boto3
 import pytest
 from playwright.sync_api import expect
 
-from avf_pipeline.local.stack import USER, running
+from avf_pipeline.cli.local.stack import USER, running
 from tests.pipeline.support import Project, day, payments
 from tests.report.webhook import webhook
 

@@ -7,7 +7,7 @@ import pytest
 
 from avf import storage
 from avf.results import MASK
-from avf_pipeline.airflow.notify_message import compose
+from avf_pipeline.airflow.notify.message import compose
 from avf_pipeline.report.terminal import render_text
 from tests.pipeline.support import Project, avf, write_suite
 

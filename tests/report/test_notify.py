@@ -12,7 +12,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from avf.errors import SettingError
-from avf_pipeline.airflow.notify_ledger import BACKFILL_GAP_SECONDS, Ledger
+from avf_pipeline.airflow.notify.ledger import BACKFILL_GAP_SECONDS, Ledger
 from avf_pipeline.settings import parse_dataset
 from tests.report.outcomes import bare, scored
 from tests.report.webhook import webhook

@@ -11,9 +11,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from avf.results import DayStats, Distribution
+from avf.table.values import share_text
 from avf_pipeline.report import DayEntry, charts, mutes, render_index, render_report
 from avf_pipeline.report.terminal import render_text
-from avf_pipeline.report.wording import percent
 from avf_pipeline.settings import load_dataset
 from tests.pipeline.support import Project, day, payments, run_days
 from tests.report.outcomes import DATE, bare, scored
@@ -131,7 +131,7 @@ def test_the_terminal_gives_the_verdict_the_top_rows_and_the_files():
 
 def test_a_share_is_never_rounded_to_all_or_none():
     shares = [0, 1e-7, 0.012, 0.51, 0.9999, 1]
-    assert list(map(percent, shares)) == ["0%", "<0.1%", "1.2%", "51%", ">99%", "100%"]
+    assert list(map(share_text, shares)) == ["0%", "under 0.1%", "1%", "51%", "over 99.9%", "100%"]
 
 
 def assert_boxes_fit(svg):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import avf
 from avf import storage
 from avf_pipeline.stream.files import score_file
-from avf_pipeline.stream.models import Baselines
+from avf_pipeline.stream.models import ModelWatcher
 from avf_pipeline.stream.spec import StreamSpec
 
 HEADER = "id,country,channel,amount\n"
@@ -58,7 +58,7 @@ class Place:
     def score(self, name, content, **changes):
         """One task's work, without Spark."""
         spec = self.spec(**changes)
-        return score_file(spec, Baselines(spec).latest(), self.put(name, content))
+        return score_file(spec, ModelWatcher(spec).latest(), self.put(name, content))
 
     def outliers(self):
         return self._records("outliers")

@@ -8,7 +8,7 @@ from avf import storage
 from avf.errors import SettingError
 from avf_pipeline.stream import arrivals as module
 from avf_pipeline.stream.arrivals import Arrivals, read_tickets
-from avf_pipeline.stream.models import Baselines
+from avf_pipeline.stream.models import ModelWatcher
 from tests.pipeline.support import Project, day
 from tests.stream.support import HEADER, odd
 
@@ -50,9 +50,9 @@ def test_each_newly_published_day_becomes_the_baseline(place, tmp_path):
     project = Project(tmp_path / "project").fill(1, 3)
     spec = place.spec(model=None, store=project.dataset.store, dataset="payments")
     with pytest.raises(SettingError, match="no published day"):
-        Baselines(spec)
+        ModelWatcher(spec)
     project.run(1)
-    baselines = Baselines(spec)
+    baselines = ModelWatcher(spec)
     assert f"/{day(1)}/" in baselines.latest().name
     for number in (3, 2):
         project.run(number)
@@ -60,7 +60,7 @@ def test_each_newly_published_day_becomes_the_baseline(place, tmp_path):
 
 
 def test_a_damaged_new_model_leaves_the_old_one_in_force(place):
-    baselines = Baselines(place.spec())
+    baselines = ModelWatcher(place.spec())
     old = baselines.latest()
     storage.write_bytes(place.model, b"half a model")
     assert baselines.latest() is old

@@ -3,10 +3,10 @@ import signal
 import pytest
 from click.testing import CliRunner
 
-from avf_pipeline.bundle import Bundle, build, code_files
 from avf_pipeline.cli import main
-from avf_pipeline.emr.serverless import start_streaming
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.cluster.bundle import Bundle, build, code_files
+from avf_pipeline.cluster.emr.serverless import start_streaming
+from avf_pipeline.settings.spark import SparkSettings
 from avf_pipeline.stream.spec import StreamSpec
 from tests.emr.conftest import emr, emr_server, linked_libraries, script, scripted_bundle, store
 from tests.emr.nodes import PYTHON, Node

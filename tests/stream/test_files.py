@@ -16,7 +16,7 @@ from avf import storage
 from avf.results import MASK
 from avf_pipeline.stream import receipts
 from avf_pipeline.stream.files import score_file
-from avf_pipeline.stream.models import Baselines
+from avf_pipeline.stream.models import ModelWatcher
 from tests.stream.support import HEADER, Place, odd, usual
 
 ROWS = [
@@ -90,13 +90,13 @@ def test_an_absent_column_is_scored_as_missing_with_a_warning(place):
 def test_a_file_that_vanished_is_a_dead_letter(place):
     file = place.put("a.csv", CSV)
     os.remove(file.uri)
-    score_file(place.spec(), Baselines(place.spec()).latest(), file)
+    score_file(place.spec(), ModelWatcher(place.spec()).latest(), file)
     assert "moved or deleted" in place.dead_letters()[0]["cause"]
 
 
 def test_a_file_whose_outliers_cannot_be_written_is_left_to_be_tried_again(place):
     storage.write_bytes(in_the_way := f"{place.out}/outliers", b"")
-    file, baseline = place.put("a.csv", CSV), Baselines(place.spec()).latest()
+    file, baseline = place.put("a.csv", CSV), ModelWatcher(place.spec()).latest()
     assert score_file(place.spec(), baseline, file).failed
     storage.delete(in_the_way)
     assert score_file(place.spec(), baseline, file).outliers == 1

@@ -7,7 +7,7 @@ import pytest
 
 from avf.errors import SettingError
 from avf_pipeline.stream.job import Stream
-from avf_pipeline.stream.models import Baselines
+from avf_pipeline.stream.models import ModelWatcher
 from tests.stream.support import HEADER, Place, odd, running, until, usual
 
 pytestmark = pytest.mark.spark
@@ -17,7 +17,7 @@ KAFKA_COLUMNS = "topic string, partition int, offset long, timestamp timestamp, 
 
 def stream(spark, place, **changes):
     spec = place.spec(**changes)
-    return Stream(spec, Baselines(spec), spark)
+    return Stream(spec, ModelWatcher(spec), spark)
 
 
 def test_a_running_stream_takes_up_new_files_and_a_new_model(spark, place):

@@ -5,20 +5,18 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
 from avf import storage
-from avf.engine import Threads
 from avf.errors import DataError
+from avf.table.engine import Threads
+from avf_pipeline.airflow.links import ui_url
 from avf_pipeline.airflow.notify import notify
-from avf_pipeline.airflow.plugin_links import ui_url
+from avf_pipeline.airflow.policy import CAUSE
 from avf_pipeline.airflow.targets import use_connection
-from avf_pipeline.airflow.tasks import CAUSE
-from avf_pipeline.lineage import Lineage
-from avf_pipeline.run import Fault, Run, run_id
 from avf_pipeline.settings import Dataset
 from avf_pipeline.stages.conclude import conclude, outcomes
 from avf_pipeline.stages.evaluate import evaluate
@@ -28,14 +26,13 @@ from avf_pipeline.stages.publish import publish
 from avf_pipeline.stages.resolve import resolve
 from avf_pipeline.stages.validate import validate
 from avf_pipeline.stages.wait import ready
-
-if TYPE_CHECKING:
-    from avf_pipeline.airflow.tasks import Stage, Wait
+from avf_pipeline.store.cache import StageCache
+from avf_pipeline.store.run import Fault, Run, run_id
 
 DAYS_IN_EVENT = 400
 
 
-def execute(operator: Stage | Wait, context: Any) -> Any:
+def execute(operator: Any, context: Any) -> Any:
     task = _Task(operator, context)
     try:
         use_connection(task.dataset.aws_conn_id)
@@ -52,7 +49,7 @@ def execute(operator: Stage | Wait, context: Any) -> Any:
 class _Task:
     """Each public method is the work of the task of its name, and returns a URI or nothing."""
 
-    def __init__(self, operator: Stage | Wait, context: Any) -> None:
+    def __init__(self, operator: Any, context: Any) -> None:
         self.operator, self.context, self.ti = operator, context, context["ti"]
 
     @cached_property
@@ -67,7 +64,7 @@ class _Task:
 
     def wait(self) -> bool:
         run = self._run()
-        run.tell("Waiting for the completion marker")
+        run.report_progress("Waiting for the completion marker")
         return ready(self.dataset, run.days, dt.datetime.now(dt.UTC))
 
     def ingest(self) -> None:
@@ -152,8 +149,8 @@ class _Task:
 
 def _show_state(run: Run, stage: str) -> None:
     """If no day is left, turn the task red that stopped the last of them, and skip later ones."""
-    lineage = Lineage(run)
-    stops = [None if day in run.deferred else lineage.stop(day, stage) for day in run.days]
+    cache = StageCache(run)
+    stops = [None if day in run.deferred else cache.stop(day, stage) for day in run.days]
     if all(stops):
         if causes := [stop.cause for stop in stops if stop and stop.stage == stage]:
             raise DataError(causes[0])

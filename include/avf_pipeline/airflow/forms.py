@@ -8,8 +8,7 @@ from typing import Any
 from airflow.sdk import Param
 
 from avf import storage
-from avf.methods import METHODS
-from avf.options import MAX_TOP, Options
+from avf.options import MAX_TOP, METHODS, Options
 from avf_pipeline.settings import Dataset, parse_dataset
 from avf_pipeline.store.manifest import fingerprint
 

@@ -26,7 +26,7 @@ def main(dag_id: str, conf: str) -> int:
     from airflow.utils.session import create_session
     from sqlalchemy import select
 
-    from avf_pipeline.airflow.tasks import CAUSE
+    from avf_pipeline.airflow.policy import CAUSE
 
     run = get_bagged_dag(None, dag_id).test(logical_date=None, run_conf=json.loads(conf))
     if run.state == "success":

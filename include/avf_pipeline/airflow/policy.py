@@ -8,6 +8,8 @@ from typing import Any
 from avf_pipeline.airflow.timetable import DailyData
 from avf_pipeline.settings import Dataset, project_folder
 
+CAUSE = "cause"
+"""The XCom key under which a failed task says why. It is there even if the store is not."""
 TASK_TIMEOUT = dt.timedelta(hours=12)
 TASKS_AT_ONCE = 3
 """Of one stage of one DAG. Unlike max_active_runs, this also holds across backfills."""

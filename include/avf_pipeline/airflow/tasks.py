@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Asset, BaseOperator, BaseSensorOperator
 
 from avf_pipeline.airflow import policy
-from avf_pipeline.airflow.plugin_links import ReportLink
+from avf_pipeline.airflow.links import ReportLink
 from avf_pipeline.airflow.targets import score_task
 from avf_pipeline.settings import Dataset
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-CAUSE = "cause"
-"""The XCom key under which a failed task says why. It is there even if the store is not."""
 FromForm = Callable[[Mapping[str, Any]], Dataset]
 
 
@@ -97,4 +95,4 @@ class Tasks:
 
 def _tell_cause(context: Context) -> None:
     if error := context.get("exception"):
-        context["ti"].xcom_push(CAUSE, str(error)[:500])
+        context["ti"].xcom_push(policy.CAUSE, str(error)[:500])

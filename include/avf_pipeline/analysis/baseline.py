@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avf.fitting import fit, fit_summary, summarize_for
-from avf.model import Model
+from avf.counting.roles import HEAD_ROWS, check_names
+from avf.counting.summary import Summary, merge_days
+from avf.model.detector import Model
+from avf.model.fitting import fit, fit_summary, summarize_for
 from avf.options import Options
-from avf.roles import HEAD_ROWS, check_names
-from avf.rows import Rows
-from avf.summary import Summary, merge_days
-from avf.values import counted
-from avf_pipeline.history import schema
-from avf_pipeline.history.past import Past
+from avf.table.rows import Rows
+from avf.table.values import counted
+from avf_pipeline.monitor import schema
+from avf_pipeline.monitor.past import Past
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import pyarrow.parquet as pq
 
 from avf import storage
-from avf.labels import LABEL, positive_class
-from avf.metrics import Labelled, evaluate
 from avf.options import SCORE, Options
 from avf.results import Analysis, Metrics
+from avf.scoring.labels import LABEL, positive_class
+from avf.scoring.metrics import Labelled, evaluate
 from avf_pipeline.analysis.files import RANKED
 
 

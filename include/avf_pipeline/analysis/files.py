@@ -1,8 +1,6 @@
 """The files of a result. Those that grow with the rows are streamed, one chunk at a time."""
 
-import csv
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -11,62 +9,46 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from avf import storage
-from avf.model import Model
+from avf.counting.roles import user_columns
+from avf.model.detector import Model
 from avf.options import ROW, SCORE, Options
 from avf.results import ShownRow
-from avf.roles import user_columns
-from avf.scoring import Tally
-from avf.values import NUMBER
+from avf.scoring.scores import ScoreState
+from avf_pipeline.spreadsheet import FORMULA, write_csv
 
 RANKED = "avf_ranked"
-_FORMULA = re.compile(r"^(?:\s*[=+\-@]|[\t\r])")
-_NUMBER = re.compile(NUMBER)
 
 
 def write_files(
-    out: str, tally: Tally, ranked: list[ShownRow], model: Model, options: Options
+    out: str, state: ScoreState, ranked: list[ShownRow], model: Model, options: Options
 ) -> dict[str, str]:
     files = {
         "outliers": storage.join(out, "outliers.csv"),
         "model": storage.join(out, "model.avf"),
     }
-    header = ["avf_rank", SCORE, "avf_reason", ROW, *user_columns(tally.kept.schema)]
+    header = ["avf_rank", SCORE, "avf_reason", ROW, *user_columns(state.kept.schema)]
     lines = ([row.rank, _score(row.score), row.reason, row.row, *row.cells] for row in ranked)
     write_csv(files["outliers"], header, lines)
     storage.write_bytes(files["model"], model.to_bytes())
 
     if options.findings:
         files["findings"] = storage.join(out, "findings.csv")
-        _write_findings(files["findings"], _tables(tally.finding_files))
+        _write_findings(files["findings"], _tables(state.finding_files))
     if options.all_scores:
         files["scores"] = storage.join(out, "scores.parquet")
         _write_parquet(
-            files["scores"], (t.select([ROW, SCORE]) for t in _tables(tally.score_files))
+            files["scores"], (t.select([ROW, SCORE]) for t in _tables(state.score_files))
         )
     if options.label:
         files["labelled"] = storage.join(out, "labelled.parquet")
         top = pa.array(np.array([row.row for row in ranked]))
-        tables = _tables(tally.score_files)
+        tables = _tables(state.score_files)
         _write_parquet(
             files["labelled"], (t.append_column(RANKED, pc.is_in(t[ROW], top)) for t in tables)
         )
-    for part in tally.score_files + tally.finding_files:
+    for part in state.score_files + state.finding_files:
         storage.delete(part)
     return files
-
-
-def write_csv(uri: str, header: Sequence[str], lines: Iterable[Sequence[object]]) -> None:
-    with storage.writing(uri) as path, path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(spreadsheet_safe, header))
-        writer.writerows(map(spreadsheet_safe, line) for line in lines)
-
-
-def spreadsheet_safe(cell: object) -> object:
-    """A spreadsheet would run "=1+1". After an apostrophe it stays text."""
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return "'" + cell
-    return cell
 
 
 def _write_findings(uri: str, tables: Iterator[pa.Table]) -> None:
@@ -75,7 +57,7 @@ def _write_findings(uri: str, tables: Iterator[pa.Table]) -> None:
         file.write(f"{ROW},kind,columns,reason\n".encode())
         for table in tables:
             texts = [
-                pc.replace_substring_regex(text, _FORMULA.pattern, r"'\0")
+                pc.replace_substring_regex(text, FORMULA.pattern, r"'\0")
                 for text in table.columns[1:]
             ]
             safe = pa.table([table[ROW], *texts], table.column_names)

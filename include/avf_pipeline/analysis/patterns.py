@@ -6,27 +6,27 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from avf.checks import pattern_id
-from avf.chunks import TableChunk
-from avf.model import View
+from avf.counting.reasons import shortened
+from avf.counting.roles import user_columns
+from avf.model.detector import View
 from avf.options import ROW, Options
-from avf.reasons import shortened
 from avf.results import Cause, DayStats, Pattern, ShownRow
-from avf.roles import user_columns
-from avf.scoring import EXAMPLES, Found, Tally
+from avf.scoring.scores import EXAMPLES, Found, ScoreState
+from avf.table.chunks import TableChunk
 from avf_pipeline.analysis.baseline import Baseline
 from avf_pipeline.analysis.views import cells_of, rows_numbered
-from avf_pipeline.history import Mute
-from avf_pipeline.history.shifts import Shift, find_shifts
-from avf_pipeline.history.verdict import Today
+from avf_pipeline.monitor.shifts import Shift, find_shifts
+from avf_pipeline.monitor.verdict import Today
+from avf_pipeline.settings.mutes import Mute
 
 
 class Patterns:
-    def __init__(self, tally: Tally, against: Baseline, options: Options) -> None:
-        self.tally, self.against, self.options = tally, against, options
+    def __init__(self, state: ScoreState, against: Baseline, options: Options) -> None:
+        self.state, self.against, self.options = state, against, options
         self.shifts: list[Shift] = []
-        if against.past and tally.sample:
-            self.sample = against.model.view(TableChunk(tally.sample))
-            self.shifts = find_shifts(against.past, tally.counts, self.sample.whole)
+        if against.past and state.sample:
+            self.sample = against.model.view(TableChunk(state.sample))
+            self.shifts = find_shifts(against.past, state.counts, self.sample.whole)
         self.patterns = [*map(self._of_shift, self.shifts), *self._of_findings()]
 
     def mute(self, mutes: Sequence[Mute], date: datetime.date | None) -> None:
@@ -41,7 +41,7 @@ class Patterns:
 
     def tag(self, ranked: list[ShownRow]) -> None:
         """Tell each row which patterns it is in."""
-        table = rows_numbered(self.tally.kept, [row.row for row in ranked])
+        table = rows_numbered(self.state.kept, [row.row for row in ranked])
         for pattern, positions in self._members(self.against.model.view(TableChunk(table))):
             for position in positions:
                 ranked[position].patterns.append(pattern)
@@ -55,7 +55,7 @@ class Patterns:
         return Today(
             stats=stats,
             patterns=self.patterns,
-            grave={pattern for pattern, found in self.tally.patterns.items() if found.grave},
+            severe={pattern for pattern, found in self.state.patterns.items() if found.severe},
             shifted_before={shift.id: shift.past for shift in self.shifts},
             low_share=float(low.mean()),
             sampled=self.sample.count,
@@ -65,15 +65,15 @@ class Patterns:
     def _members(self, view: View) -> Iterator[tuple[str, np.ndarray]]:
         for shift in self.shifts:
             yield shift.id, np.flatnonzero(shift.holds(view.whole))
-        for flags in view.findings(own=self.against.past is None):
+        for flags in view.findings(in_sample=self.against.past is None):
             yield flags.pattern, flags.positions
 
     def _of_findings(self) -> list[Pattern]:
-        names, patterns = user_columns(self.tally.kept.schema), []
-        numbers = sorted({row for f in self.tally.patterns.values() for row, _ in f.examples})
-        table = rows_numbered(self.tally.kept, numbers)
+        names, patterns = user_columns(self.state.kept.schema), []
+        numbers = sorted({row for f in self.state.patterns.values() for row, _ in f.examples})
+        table = rows_numbered(self.state.kept, numbers)
         cells = dict(zip(numbers, cells_of(table, self.options), strict=True))
-        for pattern, found in self.tally.patterns.items():
+        for pattern, found in self.state.patterns.items():
             examples = [
                 _example(row, cells[row], found.columns, why) for row, why in found.examples
             ]

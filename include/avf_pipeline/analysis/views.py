@@ -4,15 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.chunks import TableChunk
-from avf.features import Feature
-from avf.model import Model
+from avf.counting.features import Feature
+from avf.counting.reasons import reason_of
+from avf.counting.roles import user_columns
+from avf.model.detector import Model
 from avf.options import ROW, STRAY_PREFIX, Options
-from avf.reasons import reason_of
 from avf.results import MASK, ColumnView, Distribution, Level, Role, ShownRow
-from avf.roles import user_columns
-from avf.scoring import SCORE_BINS, SIGNS, Tally, score_bins
-from avf.values import as_text, is_text
+from avf.scoring.scores import SCORE_BINS, SIGNS, ScoreState, score_bins
+from avf.table.chunks import TableChunk
+from avf.table.values import as_text, is_text
 
 MOST_LEVELS = 12
 ROLES: dict[str, Role] = {"time": "time", "number": "number"}
@@ -35,12 +35,12 @@ def cells_of(table: pa.Table, options: Options) -> list[list[str | None]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def ranked_rows(tally: Tally, model: Model, options: Options) -> list[ShownRow]:
+def ranked_rows(state: ScoreState, model: Model, options: Options) -> list[ShownRow]:
     """The low tail and then the high one. A row in both is listed once."""
     ranked: dict[int, ShownRow] = {}
     for tail, sign in SIGNS[options.tail].items():
-        top = tally.tops[tail]
-        table = rows_numbered(tally.kept, top.rows)
+        top = state.tops[tail]
+        table = rows_numbered(state.kept, top.rows)
         causes = model.view(TableChunk(table)).causes(tail)
         each = zip(
             top.rows.tolist(), top.scores.tolist(), cells_of(table, options), causes, strict=True
@@ -51,9 +51,9 @@ def ranked_rows(tally: Tally, model: Model, options: Options) -> list[ShownRow]:
     return list(ranked.values())
 
 
-def column_views(schema: pa.Schema, model: Model, tally: Tally) -> list[ColumnView]:
+def column_views(schema: pa.Schema, model: Model, state: ScoreState) -> list[ColumnView]:
     features = model.whole.features
-    counts = tally.counts or [feature.counts for feature in features]
+    counts = state.counts or [feature.counts for feature in features]
     views = {f.name: _view(f, today) for f, today in zip(features, counts, strict=True)}
     return [
         views.get(name) or ColumnView(name, "skipped", f"not scored: {model.skipped[name]}")
@@ -61,26 +61,26 @@ def column_views(schema: pa.Schema, model: Model, tally: Tally) -> list[ColumnVi
     ]
 
 
-def distribution(tally: Tally, model: Model, rows: int, options: Options) -> Distribution:
+def distribution(state: ScoreState, model: Model, rows: int, options: Options) -> Distribution:
     bins = score_bins(model)
     edges = np.linspace(bins.start, bins.start + bins.span, SCORE_BINS + 1).tolist()
-    *counts, _, below, above = tally.histogram.tolist()
+    *counts, _, below, above = state.histogram.tolist()
     if below:
-        edges, counts = [tally.lowest, *edges], [below, *counts]
+        edges, counts = [state.lowest, *edges], [below, *counts]
     if above:
-        edges, counts = [*edges, max(tally.highest, edges[-1])], [*counts, above]
+        edges, counts = [*edges, max(state.highest, edges[-1])], [*counts, above]
     tail, sign = next(iter(SIGNS[options.tail].items()))
-    top = tally.tops[tail]
+    top = state.tops[tail]
     assert model.lower is not None
     return Distribution(
         edges=edges,
         counts=counts,
-        lowest=tally.lowest,
-        highest=tally.highest,
+        lowest=state.lowest,
+        highest=state.highest,
         # The last digits of a sum of floats depend on how the rows were split.
-        mean=float(f"{tally.total / rows:.9g}"),
+        mean=float(f"{state.total / rows:.9g}"),
         threshold=model.lower,
-        low_rows=tally.low_rows,
+        low_rows=state.low_rows,
         cut=sign * float(top.scores[-1]),
         tied_at_cut=top.tied_at_cut,
     )

@@ -1,4 +1,4 @@
-"""The `avf` command. Each subcommand is the `command` of the module of its name."""
+"""The `avf` command. Each subcommand is the `command` of its module in `commands`."""
 
 import os
 from importlib import import_module
@@ -30,7 +30,9 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return import_module(f"{__name__}.commands.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
         # Arrow's own allocator holds twice what is in use, and is no faster on columns this large.

@@ -1,40 +1,121 @@
-"""`avf doctor`"""
+"""Checks of everything a run depends on. Each failure says how to fix it."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+import re
+import subprocess
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-import click
+from botocore.exceptions import BotoCoreError, ClientError
 
-if TYPE_CHECKING:
-    from avf_pipeline.doctor import Finding
+from avf import storage
+from avf.errors import AvfError, SettingError
+from avf.spark.java import require_java
+from avf_pipeline.cli.credentials import job_service, use_credentials
+from avf_pipeline.cluster.bundle import find_bundle
+from avf_pipeline.settings import Dataset
 
-
-@click.command()
-@click.argument("files", metavar="[DATASET.yaml]...", nargs=-1, type=click.Path(dir_okay=False))
-def command(files: tuple[str, ...]) -> None:
-    """Check Java, the store, AWS credentials, the bundle and the EMR target.
-
-    With no file, checks every data set of the project. Starts no job.
-    """
-    from avf_pipeline import doctor, settings
-
-    named = [settings.load_dataset(file) for file in files]
-    datasets, broken = (named, {}) if files else settings.load_datasets()
-    passed = [_show(dataset.name, doctor.examine(dataset)) for dataset in datasets]
-    for path, error in broken.items():
-        passed.append(_show(str(path), [doctor.Finding("settings", False, str(error))]))
-    if not passed:
-        findings = [doctor.check_java(), doctor.check_store(settings.default_store())]
-        passed.append(_show("No data set files here", findings))
-    if not all(passed):
-        raise SystemExit(1)
+JAVA_VERSIONS = (17, 21)
+FIX_JAVA = "install Java 17 (on Debian, openjdk-17-jre-headless) or point JAVA_HOME at it"
+FIX_CREDENTIALS = (
+    "run as a role, set AWS_PROFILE or AWS_ACCESS_KEY_ID, or name a connection in aws_conn_id"
+)
+FIX_STORE = "set `store` or AVF_STORE to a folder or bucket that this user may read and write"
+FIX_TARGET = "check spark.region and the target's id, and attach the stack's AirflowPolicy"
 
 
-def _show(title: str, findings: "Iterable[Finding]") -> bool:
-    click.secho(title, bold=True)
-    passed = True
-    for finding in findings:
-        mark = click.style("ok  ", fg="green") if finding.passed else click.style("FAIL", fg="red")
-        click.echo(f"  {mark}  {finding.subject:<15} {finding.text}")
-        passed &= finding.passed
-    return passed
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    passed: bool
+    text: str
+
+
+def examine(dataset: Dataset) -> Iterator[Finding]:
+    """Stops at a failure that would make every later check fail too."""
+    spark = dataset.spark
+    if not spark.on_emr:
+        yield check_java()
+    if storage.is_s3(dataset.store) or storage.is_s3(dataset.source):
+        yield (found := _check("credentials", lambda: _credentials(dataset), FIX_CREDENTIALS))
+        if not found.passed:
+            return
+    yield (found := check_store(dataset.store))
+    if found.passed and (spark.on_emr or spark.bundle):
+        yield _check("bundle", lambda: find_bundle(spark, dataset.store).uri, FIX_STORE)
+    if spark.on_emr:
+        yield _check(spark.target, lambda: _target(dataset), FIX_TARGET)
+
+
+def check_java() -> Finding:
+    return _check("Java", _java, FIX_JAVA)
+
+
+def check_store(store: str) -> Finding:
+    return _check("store", lambda: _store(store), FIX_STORE)
+
+
+def _check(subject: str, probe: Callable[[], str], fix: str) -> Finding:
+    try:
+        return Finding(subject, True, probe())
+    except SettingError as error:
+        # After a semicolon, a message already gives its own fix.
+        return Finding(subject, False, str(error) if "; " in str(error) else f"{error}; {fix}")
+    except (AvfError, BotoCoreError, ClientError, OSError) as error:
+        return Finding(subject, False, f"{' '.join(str(error).split()).rstrip('.')}; {fix}")
+
+
+def _java() -> str:
+    java = require_java()
+    banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
+    version = re.search(r'version "((\d+)[^"]*)"', banner)
+    if not version:
+        raise SettingError(f"{java} does not run")
+    if int(version[2]) not in JAVA_VERSIONS:
+        raise SettingError(f"{java} is version {version[1]}, and Spark 4.0 needs 17 or 21")
+    return f"{version[1]} at {java}"
+
+
+def _credentials(dataset: Dataset) -> str:
+    if dataset.aws_conn_id:
+        use_credentials(dataset)
+        return f"from the Airflow connection {dataset.aws_conn_id}"
+    import boto3
+
+    from avf.storage import s3
+
+    session = boto3.Session()
+    credentials = session.get_credentials()
+    if credentials is None:
+        raise SettingError("none were found")
+    s3.use_session(session)
+    return f"from {credentials.method}, region {session.region_name or 'not set'}"
+
+
+def _store(store: str) -> str:
+    probe = storage.join(store, f".doctor-{uuid.uuid4().hex}")
+    storage.write_bytes(probe, b"first")
+    try:
+        storage.list_files(storage.join(store, "bundles"))
+        if storage.is_s3(store) and not _refuses_a_stale_write(probe):
+            raise SettingError(
+                f"{store} ignores conditional writes, so a stale task could replace a newer "
+                "result; use S3, or a server that honours If-Match"
+            )
+    finally:
+        storage.delete(probe)
+    return f"{store} can be read and written"
+
+
+def _refuses_a_stale_write(uri: str) -> bool:
+    def change(content: bytes | None) -> bytes | None:
+        if content != b"first":
+            return None
+        storage.write_bytes(uri, b"newer")
+        return b"stale"
+
+    return storage.update(uri, change) == b"newer"
+
+
+def _target(dataset: Dataset) -> str:
+    return job_service(dataset).check()

@@ -1,79 +1,156 @@
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from importlib.abc import MetaPathFinder
-from typing import Any
+"""A one-off run over some files, with no Airflow and no store."""
 
-import click
+import dataclasses
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
 
-from avf.methods import METHODS
+import pyarrow as pa
+from pydantic import ValidationError
+
+from avf import storage
+from avf.errors import DataError, SettingError
 from avf.options import Options
-from avf_pipeline.reading.options import read_options
-from avf_pipeline.reading.settings import ReadSettings
+from avf.table.engine import Engine
+from avf_pipeline.analysis import analyse, measure
+from avf_pipeline.outcome import Outcome, RowCounts, Status
+from avf_pipeline.report import render_report
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files.convert import SourceFile, convert
+from avf_pipeline.sources.files.converted import Converted
+from avf_pipeline.sources.files.find import find_files
 
-COLUMNS: dict[str, Any] = {"multiple": True, "metavar": "COL"}
-
-
-@click.command("scan", context_settings={"show_default": True})
-@click.argument("files", nargs=-1, required=True)
-@click.option("--out", required=True, metavar="DIR", help="Where the report and its files go.")
-@click.option("--method", type=click.Choice(list(METHODS)), default=Options.method)
-@click.option("--top", default=Options.top, metavar="K", help="How many rows to rank.")
-@click.option("--tail", type=click.Choice(["low", "high", "both"]), default=Options.tail)
-@click.option("--aggregate", type=click.Choice(["sum", "mean"]), default=Options.aggregate)
-@click.option("--bins", default=Options.bins, help="Equal-width bins for a numeric column.")
-@click.option("--all-scores", is_flag=True, help="Also write every row's score.")
-@click.option("--findings/--no-findings", default=True, help="Check single cells and pairs.")
-@click.option("--baseline", multiple=True, metavar="FILE", help="Score against these rows.")
-@click.option("--id", **COLUMNS, help="An identifier: shown, not scored.")
-@click.option("--ignore", **COLUMNS, help="Shown, not scored.")
-@click.option("--categorical", multiple=True, metavar="COL|all", help="Count by exact value.")
-@click.option("--numeric", **COLUMNS, help="Always put in bins.")
-@click.option("--sensitive", **COLUMNS, help="Mask its values in every output.")
-@click.option("--segment-by", metavar="COL", help="Judge each row against its own group.")
-@click.option("--timezone", metavar="ZONE", help="The clock for the hours of times with an offset.")
-@click.option("--label", metavar="COL", help="Measure accuracy against it. It is never scored.")
-@click.option("--outlier", multiple=True, metavar="VALUE", help="The label of an outlier.")
-@click.option("--spark", is_flag=True, help="Run on a local Spark session.")
-@read_options
-def command(
-    files: tuple[str, ...],
-    out: str,
-    baseline: tuple[str, ...],
-    spark: bool,
-    read: ReadSettings,
-    **options: Any,
-) -> None:
-    """Rank the odd rows of FILES, with no Airflow.
-
-    A FILE is a path, a folder, a glob, or an s3:// or http(s):// address.
-    """
-    with nullcontext() if spark else _without_pandas():
-        from avf import storage
-        from avf.engine import Engine, Threads
-        from avf_pipeline.report.terminal import render_text
-        from avf_pipeline.scan import Scan
-
-        scan = Scan(files, baseline, storage.absolute(out), read, Options(**options))
-        engine: Engine = Threads(progress=True)
-        if spark:
-            from avf.spark.engine import LIGHT_JVM, Spark, local_session
-
-            engine = Spark(local_session(LIGHT_JVM))
-        click.echo(render_text(scan.run(engine)))
+PAGES = {"report": "report.html", "summary": "summary.json"}
+OUTPUTS = (*PAGES.values(), "outliers.csv", "findings.csv", "scores.parquet", "rejected.csv")
 
 
-class _NoPandas(MetaPathFinder):
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
+class NoData(DataError):
+    pass
 
 
-@contextmanager
-def _without_pandas() -> Iterator[None]:
-    """Arrow imports pandas if it can, which takes longer than a small scan does."""
-    sys.meta_path.insert(0, finder := _NoPandas())
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
+@dataclasses.dataclass(frozen=True)
+class Scan:
+    sources: Sequence[str]
+    baseline: Sequence[str]
+    out: str
+    read: ReadSettings
+    options: Options
+
+    def run(self, engine: Engine) -> Outcome:
+        """Nothing in `out` changes until the whole result is ready."""
+        for source in map(storage.absolute, [*self.sources, *self.baseline]):
+            if source in [storage.join(self.out, name) for name in OUTPUTS]:
+                raise SettingError(
+                    f"{source} would be replaced by the result: choose another --out"
+                )
+        earlier = self._earlier_outcome()
+        ours = set(earlier.files.values()) if earlier else set()
+        with tempfile.TemporaryDirectory(prefix="avf-") as scratch:
+            try:
+                outcome = self._score(engine, scratch, ours)
+            except DataError as fault:
+                if not (earlier and earlier.analysis):
+                    status: Status = "no_data" if isinstance(fault, NoData) else "invalid"
+                    outcome = self._outcome(status, str(fault))
+                    if storage.stat(rejected := f"{scratch}/rows/rejected.csv"):
+                        outcome.files = {"rejected": rejected}
+                    self._publish(outcome, ours)
+                raise
+            return self._publish(outcome, ours)
+
+    def _score(self, engine: Engine, scratch: str, ours: set[str]) -> Outcome:
+        data = self._convert(self.sources, f"{scratch}/rows", engine, ours)
+        others = None
+        if self.baseline:
+            others = self._convert(self.baseline, f"{scratch}/baseline", engine, ours)
+        analysis = analyse(
+            data.rows(engine),
+            self.options,
+            scratch,
+            baseline=others.rows(engine) if others else None,
+        )
+        metrics = measure(analysis, self.options)
+        # A model holds every value unmasked.
+        private = {"labelled", "model"} if self.options.sensitive else {"labelled"}
+        files = {name: uri for name, uri in analysis.files.items() if name not in private}
+        if data.rejected_uri:
+            files["rejected"] = data.rejected_uri
+        notices = (
+            data.notices + [f"Baseline: {notice}" for notice in others.notices]
+            if others
+            else data.notices
+        )
+        status: Status = "review" if analysis.verdict.review else "ok"
+        headline = analysis.verdict.headline
+        if data.rejected:
+            status, headline = (
+                "review",
+                f"{data.rejected:,} of the rows could not be read. {headline}",
+            )
+        return self._outcome(status, headline).model_copy(
+            update={
+                "rows": RowCounts(
+                    received=data.received, scored=analysis.rows, rejected=data.rejected
+                ),
+                "metrics": metrics,
+                "files": files,
+                "notices": notices,
+                "inputs": data.inputs,
+                "rejected": data.rejected_rows,
+                "analysis": dataclasses.replace(analysis, files={}),
+            }
+        )
+
+    def _convert(
+        self, sources: Sequence[str], out: str, engine: Engine, ours: set[str]
+    ) -> Converted:
+        uris = set()
+        for source in sources:
+            # An earlier result inside a scanned folder is not data.
+            found = {file.uri for file in find_files(source)} - ours
+            if not found:
+                raise NoData(f"{storage.shown(source)}: there is no such file, or no file in it")
+            uris |= found
+        files = [SourceFile(uri, storage.shown(uri)) for uri in sorted(uris)]
+        sensitive = self.options.sensitive
+        data = convert(files, out, self.read, engine, in_place=True, sensitive=sensitive)
+        pa.default_memory_pool().release_unused()  # Scoring would not reuse what reading freed.
+        if data.received == data.rejected:
+            raise NoData(f"{', '.join(map(storage.shown, sources[:3]))}: there are no rows")
+        return data
+
+    def _outcome(self, status: Status, headline: str) -> Outcome:
+        settings = dataclasses.asdict(self.options)
+        settings["read"] = self.read.model_dump(mode="json", exclude_defaults=True)
+        return Outcome(
+            dataset=PurePosixPath(storage.shown(self.sources[0])).name or "scan",
+            status=status,
+            headline=headline,
+            method=self.options.method,
+            settings=settings,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+
+    def _publish(self, outcome: Outcome, ours: set[str]) -> Outcome:
+        names = {name: PurePosixPath(uri).name for name, uri in outcome.files.items()} | PAGES
+        files = {name: storage.join(self.out, base) for name, base in names.items()}
+        published = outcome.model_copy(update={"files": files})
+        page = render_report(published)
+        for name, uri in outcome.files.items():
+            storage.copy(uri, files[name])
+        storage.write_bytes(files["report"], page.encode())
+        storage.write_bytes(files["summary"], published.model_dump_json(indent=1).encode())
+        for uri in ours - set(files.values()):
+            storage.delete(uri)
+        return published
+
+    def _earlier_outcome(self) -> Outcome | None:
+        content = storage.read_bytes(storage.join(self.out, PAGES["summary"]))
+        try:
+            earlier = Outcome.model_validate_json(content or b"")
+        except ValidationError:
+            return None
+        # The folder may have been moved or copied since.
+        files = {n: storage.join(self.out, PurePosixPath(u).name) for n, u in earlier.files.items()}
+        return earlier.model_copy(update={"files": files})

@@ -11,7 +11,8 @@ import leather
 from markupsafe import Markup
 
 from avf.results import DayStats, Distribution, Metrics, Usual
-from avf_pipeline.report.wording import counted, figure, percent, short_date
+from avf.table.values import counted, share_text
+from avf_pipeline.report.wording import figure, short_date
 
 WIDTH = 480
 FLOOR = 0.4
@@ -129,8 +130,8 @@ def precision_recall(metrics: Metrics) -> Markup:
     chart.set_x_scale(_Span(0, 1.03))
     chart.set_y_scale(_Span(0, 1))
     quarters = [0, 0.25, 0.5, 0.75, 1]
-    chart.add_x_axis(quarters, _labels(percent))
-    chart.add_y_axis(quarters, _labels(percent))
+    chart.add_x_axis(quarters, _labels(share_text))
+    chart.add_y_axis(quarters, _labels(share_text))
     return _svg(chart, 190, "Precision against recall")
 
 

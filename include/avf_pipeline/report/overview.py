@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from avf.results import Analysis, ColumnView
+from avf.table.values import share_text
 from avf_pipeline.outcome import Outcome
-from avf_pipeline.report.wording import percent, usually
+from avf_pipeline.report.wording import usually
 
 ODD_VOLUME = 0.1
 """How far outside the usual range a count of rows is, to be coloured."""
@@ -81,4 +82,4 @@ def _flagged(analysis: Analysis) -> Tile:
 
 
 def _share(count: int, total: int) -> str:
-    return f"{percent(count / total)} of rows" if count else ""
+    return f"{share_text(count / total)} of rows" if count else ""

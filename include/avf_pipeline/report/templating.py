@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from avf.table.values import counted, share_text
 from avf_pipeline.report import wording
 
 FOLDER = Path(__file__).parent
@@ -49,9 +50,9 @@ def _environment() -> jinja2.Environment:
         thousands="{:,}".format,
         plain=wording.plain,
         split_aside=wording.split_aside,
-        counted=wording.counted,
+        counted=counted,
         figure=wording.figure,
-        percent=wording.percent,
+        percent=share_text,
         usually=wording.usually,
         long_date=wording.long_date,
         short_date=wording.short_date,

@@ -4,11 +4,14 @@ import datetime
 import re
 
 from avf.results import Pattern, Usual
+from avf.table.values import counted
 from avf_pipeline.outcome import Outcome
 
 STATUS_LABELS = {
     "ok": "OK",
     "review": "Needs review",
+    "learning": "Learning",
+    "closed": "Closed",
     "no_data": "No data",
     "invalid": "Invalid",
     "failed": "Failed",
@@ -29,23 +32,10 @@ def split_aside(sentence: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else (sentence, "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def figure(value: float | None) -> str:
     if value is None:
         return "n/a"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
-def percent(share: float) -> str:
-    """Never rounds a few up to all, or down to none."""
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.99 < share < 1:
-        return ">99%"
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
 def usually(usual: Usual) -> str:

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from avf import storage
 from avf.options import Options
-from avf_pipeline.history import Mute
-from avf_pipeline.notify_settings import NotifySettings
-from avf_pipeline.reading.settings import ReadSettings
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.settings.mutes import Mute
+from avf_pipeline.settings.notify import NotifySettings
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.settings.spark import SparkSettings
 
 DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 ANY_FILE_DAG = "avf-any-file"
@@ -32,7 +32,7 @@ class _Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
 
-class Baseline(_Settings):
+class BaselineSettings(_Settings):
     days: int = Field(default=28, ge=0, le=731)
     same_weekday: bool = False
     min_days: int | None = Field(default=None, ge=1)
@@ -69,8 +69,9 @@ class Recipe(_Settings):
     marker: str | None = None
     read: ReadSettings = ReadSettings.model_validate({})
     options: Options = Options()
-    baseline: Baseline = Baseline()
+    baseline: BaselineSettings = BaselineSettings()
     mutes: tuple[Mute, ...] = ()
+    sensitivity: Literal["low", "normal", "high"] = "normal"
 
     @field_validator("name")
     @classmethod

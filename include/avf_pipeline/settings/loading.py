@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,7 +11,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from avf import storage
-from avf.errors import AvfError, SettingError
+from avf.errors import AvfError, SettingError, did_you_mean
 from avf.options import Options
 from avf_pipeline.settings.dataset import Dataset
 from avf_pipeline.settings.project import DATASETS, SUITES, default_store, project_folder
@@ -136,8 +135,7 @@ def _explain(fault: Any) -> str:
     # Of two keys with one name, the one in the same section wins.
     known = sorted([*OPTIONS, *_key_names(Dataset)], key=lambda k: k.split(".")[:-1] == section)
     by_name = {name.rpartition(".")[2]: name for name in known if name != "options"}
-    close = get_close_matches(typed.lower(), by_name, n=1)
-    return f"{key} is not a setting" + (f"; did you mean {by_name[close[0]]}?" if close else "")
+    return f"{key} is not a setting{did_you_mean(typed, by_name)}"
 
 
 def _key_names(model: type[BaseModel]) -> Iterator[str]:

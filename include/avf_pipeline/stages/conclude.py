@@ -2,9 +2,9 @@
 
 from avf.errors import DataError
 from avf_pipeline.outcome import Outcome
-from avf_pipeline.run import Run
 from avf_pipeline.stages.publish import bare_outcome
 from avf_pipeline.store import read_outcome
+from avf_pipeline.store.run import Run
 
 DAYS_NAMED = 5
 

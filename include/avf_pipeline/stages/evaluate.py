@@ -8,11 +8,11 @@ from avf import storage
 from avf.options import Options
 from avf.results import Metrics
 from avf_pipeline.analysis import change_from_previous_day, measure
-from avf_pipeline.lineage import Lineage
-from avf_pipeline.run import Faults, Run
 from avf_pipeline.stages.score import load_analysis
 from avf_pipeline.store import read_committed
+from avf_pipeline.store.cache import StageCache
 from avf_pipeline.store.manifest import Record
+from avf_pipeline.store.run import Faults, Run
 
 
 class Evaluation(BaseModel):
@@ -21,13 +21,13 @@ class Evaluation(BaseModel):
 
 
 def evaluate(run: Run) -> None:
-    lineage = Lineage(run)
+    cache = StageCache(run)
     faults: Faults = {}
-    for day in run.tracked("Evaluating", lineage.passed("score", run.days)):
-        with run.guarding(faults, day):
-            build = partial(_measure, lineage.made("score", day), run.recipe.options)
-            run.store.once(run.name, day, lineage.wanted("evaluate", day), build)
-    run.settle("evaluate", faults)
+    for day in run.tracked("Evaluating", cache.passed("score", run.days)):
+        with run.catching_faults(faults, day):
+            build = partial(_measure, cache.made("score", day), run.recipe.options)
+            run.store.once(run.name, day, cache.wanted("evaluate", day), build)
+    run.end_stage("evaluate", faults)
 
 
 def load_evaluation(record: Record) -> Evaluation:

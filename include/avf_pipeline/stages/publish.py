@@ -8,33 +8,33 @@ import time
 from dataclasses import replace
 
 from avf import storage
-from avf_pipeline.ingestion.typed import REJECTED, load_converted
-from avf_pipeline.launch.failure import read_failure
-from avf_pipeline.lineage import STAGES, Lineage, Stop
+from avf_pipeline.failure import read_failure
 from avf_pipeline.outcome import Outcome, RowCounts, Status
 from avf_pipeline.report import render_report
-from avf_pipeline.run import Faults, Run
+from avf_pipeline.report.site import point_at_current, write_index
 from avf_pipeline.stages.evaluate import load_evaluation
+from avf_pipeline.stages.ingest.typed import REJECTED, load_converted
 from avf_pipeline.stages.score import load_analysis
 from avf_pipeline.stages.validate import load_checks
 from avf_pipeline.store import new_attempt
+from avf_pipeline.store.cache import STAGES, StageCache, Stop
 from avf_pipeline.store.manifest import Edition, Manifest, Record, fingerprint
-from avf_pipeline.store.pages import point_at_current, write_index
+from avf_pipeline.store.run import Faults, Run
 
 DOWNLOADS = ("outliers", "findings", "scores", "rejected")
 
 
 def publish(run: Run) -> None:
     run.update(published={})
-    lineage = Lineage(run)
+    cache = StageCache(run)
     faults: Faults = {}
     published = {}
     for day in run.tracked("Publishing", run.days):
-        with run.guarding(faults, day):
-            edition = _publish_day(lineage, day)
+        with run.catching_faults(faults, day):
+            edition = _publish_day(cache, day)
             point_at_current(run.store, run.name, day)
             published[day] = edition
-    run.settle("publish", faults, published=published)
+    run.end_stage("publish", faults, published=published)
     write_index(run.store, run.name)
 
 
@@ -51,16 +51,16 @@ def bare_outcome(run: Run, day: dt.date, status: Status, headline: str) -> Outco
     )
 
 
-def _publish_day(lineage: Lineage, day: dt.date) -> Edition:
+def _publish_day(cache: StageCache, day: dt.date) -> Edition:
     """Return the edition that then stands, which is another run's if that saw newer data."""
-    run, stop = lineage.run, lineage.stop(day)
+    run, stop = cache.run, cache.stop(day)
     if stop and not stop.cause:
         stop = replace(stop, cause=_why_unfinished(run, stop.stage))
     reached = STAGES[: STAGES.index(stop.stage) + 1] if stop else STAGES
-    records = {stage: found for stage in reached if (found := lineage.found(stage, day))}
+    records = {stage: found for stage in reached if (found := cache.found(stage, day))}
     if day in run.faults.get("validate", {}):
         records = {}
-    baseline = {} if stop else lineage.baseline(day)
+    baseline = {} if stop else cache.baseline(day)
     # A day of the window that could not be used counts as revised once it can be.
     inputs = {
         str(other): ingested.content if (ingested := run.ingested.get(other)) else ""
@@ -69,7 +69,7 @@ def _publish_day(lineage: Lineage, day: dt.date) -> Edition:
     if "ingest" in records:
         inputs[str(day)] = records["ingest"].content
 
-    notices = [] if stop else _left_out(lineage, day, baseline)
+    notices = [] if stop else _left_out(cache, day, baseline)
     keys = [record.fingerprint for record in records.values()]
     key = fingerprint(keys, inputs, stop, notices, run.recipe.shown(), stop and run.id)
     order = (run.seen, time.time_ns())
@@ -143,12 +143,12 @@ def _write_edition(outcome: Outcome, folder: str) -> None:
     storage.write_bytes(files["summary"], outcome.model_dump_json(indent=1).encode())
 
 
-def _left_out(lineage: Lineage, day: dt.date, baseline: dict[dt.date, Record]) -> list[str]:
+def _left_out(cache: StageCache, day: dt.date, baseline: dict[dt.date, Record]) -> list[str]:
     """Name the days of the window that had data, or may have had, and are not in the baseline."""
-    unused = [past for past in lineage.run.recipe.window(day) if past not in baseline]
+    unused = [past for past in cache.run.recipe.window(day) if past not in baseline]
     by_status: dict[Status, list[str]] = {}
     for past in unused:
-        stop = lineage.stop(past, "validate") or Stop("score")
+        stop = cache.stop(past, "validate") or Stop("score")
         by_status.setdefault(stop.status, []).append(str(past))
     reasons: dict[Status, str] = {"invalid": "as invalid", "failed": "as unreadable"}
     return [

@@ -8,16 +8,16 @@ from functools import lru_cache, partial
 from pydantic import TypeAdapter
 
 from avf import serial, storage
-from avf.engine import Engine, Threads
+from avf.counting.summary import Summary, summarize_day
 from avf.results import Analysis
-from avf.summary import Summary, summarize_day
+from avf.table.engine import Engine, Threads
 from avf_pipeline.analysis import analyse
-from avf_pipeline.ingestion.typed import load_converted, options_for
-from avf_pipeline.lineage import Lineage
-from avf_pipeline.run import Fault, Faults, Run
 from avf_pipeline.settings import Recipe
+from avf_pipeline.stages.ingest.typed import load_converted, options_for
 from avf_pipeline.store import Store, read_committed
+from avf_pipeline.store.cache import StageCache
 from avf_pipeline.store.manifest import Record
+from avf_pipeline.store.run import Fault, Faults, Run
 
 ANALYSIS = TypeAdapter(Analysis)
 SUMMARY_FILE, ANALYSIS_FILE = "summary.avf", "analysis.json"
@@ -41,21 +41,21 @@ Work = Callable[[Assignment, Engine, Record], None]
 
 
 def score(run: Run, engine: Engine) -> None:
-    lineage = Lineage(run)
+    cache = StageCache(run)
     history = [
-        Assignment(run.recipe, day, run.ingested[day], lineage.wanted("summary", day))
-        for day in lineage.unsummarised(lineage.passed("validate", run.days))
+        Assignment(run.recipe, day, run.ingested[day], cache.wanted("summary", day))
+        for day in cache.unsummarised(cache.passed("validate", run.days))
     ]
     faults = _spread(run, "Summarising history", _summarise, history, engine)
 
-    lineage = Lineage(run)
+    cache = StageCache(run)
     days = [
         Assignment(
-            run.recipe, day, run.ingested[day], lineage.wanted("score", day), lineage.baseline(day)
+            run.recipe, day, run.ingested[day], cache.wanted("score", day), cache.baseline(day)
         )
-        for day in lineage.unscored()
+        for day in cache.unscored()
     ]
-    run.settle("score", faults | _spread(run, "Scoring", _analyse, days, engine))
+    run.end_stage("score", faults | _spread(run, "Scoring", _analyse, days, engine))
 
 
 def load_analysis(record: Record) -> Analysis:

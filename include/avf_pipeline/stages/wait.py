@@ -3,8 +3,8 @@
 import datetime as dt
 
 from avf import storage
-from avf_pipeline.ingestion.raw import address
 from avf_pipeline.settings import Dataset
+from avf_pipeline.stages.ingest.raw import address
 
 
 def ready(dataset: Dataset, days: list[dt.date], now: dt.datetime) -> bool:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from avf import storage
-from avf.engine import Threads
+from avf.table.engine import Threads
 from avf_pipeline.outcome import Outcome, Status
 from avf_pipeline.store.manifest import Edition, Manifest, Record
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from avf.errors import SettingError
-from avf_pipeline.outcome import Status
+from avf_pipeline.outcome import SCORED, Status
 
 FORMAT_VERSION = 1
 
@@ -97,7 +97,7 @@ class Edition(BaseModel):
 
     @property
     def good(self) -> bool:
-        return self.status in ("ok", "review")
+        return self.status in SCORED
 
 
 class Manifest(Versioned):

@@ -13,7 +13,7 @@ from dataclasses import asdict
 
 from avf import storage
 from avf.storage import FileInfo
-from avf_pipeline.reading.find import find_files
+from avf_pipeline.sources.files.find import find_files
 from avf_pipeline.stream.receipts import version_key, versions_done
 from avf_pipeline.stream.spec import StreamSpec
 

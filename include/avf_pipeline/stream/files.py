@@ -10,14 +10,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from avf import storage
-from avf.engine import Threads
 from avf.errors import AvfError, DataError, SettingError, StorageError
 from avf.options import ROW
 from avf.storage import FileInfo
-from avf_pipeline.reading.convert import SourceFile, convert
-from avf_pipeline.reading.converted import Converted
+from avf.table.engine import Threads
+from avf_pipeline.sources.files.convert import SourceFile, convert
+from avf_pipeline.sources.files.converted import Converted
 from avf_pipeline.stream import receipts
-from avf_pipeline.stream.models import Baseline
+from avf_pipeline.stream.models import ActiveModel
 from avf_pipeline.stream.receipts import Receipt
 from avf_pipeline.stream.sink import Progress, Sink, sink
 from avf_pipeline.stream.spec import StreamSpec
@@ -30,14 +30,14 @@ class FileProgress(Progress):
     """Reading it, or writing its outputs, failed. It has no receipt, and is to be tried again."""
 
 
-def score_file(spec: StreamSpec, baseline: Baseline, file: FileInfo) -> FileProgress:
+def score_file(spec: StreamSpec, baseline: ActiveModel, file: FileInfo) -> FileProgress:
     try:
         return FileProgress(**dict(_score_and_commit(spec, baseline, file)))
     except StorageError as error:
         return FileProgress(failed=True, warnings=[f"{_name(file)} is not scored yet: {error}"])
 
 
-def _score_and_commit(spec: StreamSpec, baseline: Baseline, file: FileInfo) -> Progress:
+def _score_and_commit(spec: StreamSpec, baseline: ActiveModel, file: FileInfo) -> Progress:
     version, last = receipts.last_receipt(spec.out, file.uri) or (None, None)
     if version == receipts.version_key(file):
         return Progress()
@@ -70,7 +70,12 @@ def _fetch(file: FileInfo, copy: Path) -> bool:
 
 
 def _score(
-    spec: StreamSpec, baseline: Baseline, name: str, copy: Path, last: Receipt | None, output: Sink
+    spec: StreamSpec,
+    baseline: ActiveModel,
+    name: str,
+    copy: Path,
+    last: Receipt | None,
+    output: Sink,
 ) -> int:
     """Returns how many of the file's rows are now dealt with."""
     done = last.rows_done_in(copy) if last else 0
@@ -97,7 +102,7 @@ def _score(
     return converted.received
 
 
-def _convert(spec: StreamSpec, baseline: Baseline, name: str, copy: Path) -> Converted:
+def _convert(spec: StreamSpec, baseline: ActiveModel, name: str, copy: Path) -> Converted:
     with copy.open("rb") as content:
         is_typed = content.read(4) == b"PAR1"
     # No number of malformed rows stops the rest from being scored.

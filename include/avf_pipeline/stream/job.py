@@ -17,7 +17,7 @@ from avf.storage import FileInfo
 from avf_pipeline.stream.arrivals import Arrivals, read_tickets
 from avf_pipeline.stream.files import FileProgress, score_file
 from avf_pipeline.stream.messages import score_messages
-from avf_pipeline.stream.models import Baseline, Baselines
+from avf_pipeline.stream.models import ActiveModel, ModelWatcher
 from avf_pipeline.stream.sink import Progress
 from avf_pipeline.stream.spec import StreamSpec
 
@@ -32,7 +32,7 @@ LISTING_SHARE = 0.2
 def main(spec_json: str) -> None:
     show_progress()
     spec = StreamSpec.model_validate_json(spec_json)
-    Stream(spec, Baselines(spec), streaming.submitted_session()).run()
+    Stream(spec, ModelWatcher(spec), streaming.submitted_session()).run()
 
 
 def show_progress() -> None:
@@ -44,7 +44,7 @@ def show_progress() -> None:
 
 
 class Stream:
-    def __init__(self, spec: StreamSpec, baselines: Baselines, spark: SparkSession) -> None:
+    def __init__(self, spec: StreamSpec, baselines: ModelWatcher, spark: SparkSession) -> None:
         self.spec, self.baselines, self.spark = spec, baselines, spark
         self._baseline = baselines.latest()
         self._shared = Shared(spark, self._baseline)
@@ -101,7 +101,7 @@ class Stream:
         lines = streaming.map_messages(batch, partial(_score_messages, self.spec, self._latest()))
         _report([Progress.model_validate_json(line) for line in lines])
 
-    def _latest(self) -> Shared[Baseline]:
+    def _latest(self) -> Shared[ActiveModel]:
         if (baseline := self.baselines.latest()) is not self._baseline:
             self._shared.destroy()
             self._baseline, self._shared = baseline, Shared(self.spark, baseline)
@@ -109,13 +109,13 @@ class Stream:
 
 
 def _score_versions(
-    spec: StreamSpec, baseline: Shared[Baseline], versions: list[FileInfo]
+    spec: StreamSpec, baseline: Shared[ActiveModel], versions: list[FileInfo]
 ) -> list[FileProgress]:
     return [score_file(spec, baseline.value, file) for file in versions]
 
 
 def _score_messages(
-    spec: StreamSpec, baseline: Shared[Baseline], tables: Iterator[pa.Table]
+    spec: StreamSpec, baseline: Shared[ActiveModel], tables: Iterator[pa.Table]
 ) -> str:
     return score_messages(spec, baseline.value, tables).model_dump_json()
 

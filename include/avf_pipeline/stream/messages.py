@@ -11,15 +11,15 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from avf.chunks import TableChunk
 from avf.options import ROW
-from avf_pipeline.reading.records import read_json_records
-from avf_pipeline.stream.models import Baseline
+from avf.table.chunks import TableChunk
+from avf_pipeline.sources.files.records import read_json_records
+from avf_pipeline.stream.models import ActiveModel
 from avf_pipeline.stream.sink import Progress, Sink, sink
 from avf_pipeline.stream.spec import StreamSpec
 
 
-def score_messages(spec: StreamSpec, baseline: Baseline, tables: Iterator[pa.Table]) -> Progress:
+def score_messages(spec: StreamSpec, baseline: ActiveModel, tables: Iterator[pa.Table]) -> Progress:
     """The tables have the columns `topic`, `partition`, `offset`, `millis` and `value`."""
     first = next(tables, None)
     if first is None:
@@ -34,7 +34,7 @@ def score_messages(spec: StreamSpec, baseline: Baseline, tables: Iterator[pa.Tab
 
 
 def _score(
-    spec: StreamSpec, baseline: Baseline, source: str, messages: pa.Table, output: Sink
+    spec: StreamSpec, baseline: ActiveModel, source: str, messages: pa.Table, output: Sink
 ) -> None:
     settings = spec.read.model_copy(update={"types": baseline.types})
     rows, rejects = read_json_records(messages["value"], settings)

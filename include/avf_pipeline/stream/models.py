@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import pyarrow.compute as pc
 
 from avf import storage
+from avf.counting.features import Feature
+from avf.counting.roles import check_names
 from avf.errors import AvfError, DataError, SettingError
-from avf.features import Feature
 from avf.library import find_model
-from avf.model import Detector, Model, segment_name
+from avf.model.detector import Detector, Model, segment_name
+from avf.model.thresholds import with_thresholds
 from avf.options import Options
-from avf.roles import check_names
-from avf.thresholds import with_thresholds
-from avf_pipeline.reading.settings import ColumnType
+from avf_pipeline.settings.read import ColumnType
 from avf_pipeline.store import Store, read_committed
 from avf_pipeline.stream.spec import StreamSpec
 
@@ -26,7 +26,7 @@ TYPED_VALUE = r"^(-?(0|[1-9]\d*)(\.\d*[1-9])?(e[+-]?\d+)?|\d{4}-\d\d-\d\d.*)$"
 
 
 @dataclass(frozen=True)
-class Baseline:
+class ActiveModel:
     name: str
     """Its file, and a digest of the content, since a saved model may be overwritten."""
     model: Model
@@ -35,7 +35,7 @@ class Baseline:
     """A few rows are too little to tell a column's type, so it is read as the model knows it."""
 
 
-class Baselines:
+class ModelWatcher:
     def __init__(self, spec: StreamSpec) -> None:
         self.spec = spec
         self._version = self._look()
@@ -45,7 +45,7 @@ class Baselines:
             check_names([*model.columns, *model.skipped], Options(sensitive=spec.sensitive))
         log.info("Scoring against %s", self._current.name)
 
-    def latest(self) -> Baseline:
+    def latest(self) -> ActiveModel:
         """A new model that cannot be used leaves the last one in force, until it can."""
         try:
             if (version := self._look()) != self._version:
@@ -63,7 +63,7 @@ class Baselines:
             return [find_model(self.spec.model)]
         return storage.list_files(Store(self.spec.store).at("manifests", self.spec.dataset))
 
-    def _load(self) -> Baseline:
+    def _load(self) -> ActiveModel:
         spec = self.spec
         uri = find_model(spec.model).uri if spec.model else self._published()
         content = read_committed(uri)
@@ -76,7 +76,7 @@ class Baselines:
         sensitive = tuple({*spec.sensitive, *model.sensitive})
         types = {f.name: kind for f in model.whole.features if (kind := _type_of(f))}
         name = f"{storage.shown(uri)}#{hashlib.sha256(content).hexdigest()[:12]}"
-        return Baseline(name, _masked(model, sensitive), sensitive, types | spec.read.types)
+        return ActiveModel(name, _masked(model, sensitive), sensitive, types | spec.read.types)
 
     def _published(self) -> str:
         if uri := Store(self.spec.store).latest_model(self.spec.dataset):

@@ -14,12 +14,12 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from avf import storage
-from avf.chunks import Chunk
-from avf.flagging import EXPLAINED_AT_ONCE, OUTLIER, REASON, flag
 from avf.options import RESERVED_PREFIX, ROW, SCORE, STRAY_PREFIX
 from avf.results import MASK
-from avf.values import as_text, counted, is_time
-from avf_pipeline.stream.models import Baseline
+from avf.scoring.flagging import EXPLAINED_AT_ONCE, OUTLIER, REASON, flag
+from avf.table.chunks import Chunk
+from avf.table.values import as_text, counted, is_time
+from avf_pipeline.stream.models import ActiveModel
 
 OUTLIERS = "outliers"
 DEAD_LETTERS = "dead-letters"
@@ -49,7 +49,7 @@ class Progress(BaseModel):
 
 
 class Sink:
-    def __init__(self, out: str, unit: str, baseline: Baseline, files: ExitStack) -> None:
+    def __init__(self, out: str, unit: str, baseline: ActiveModel, files: ExitStack) -> None:
         self.progress = Progress()
         self._out, self._unit, self._baseline = out, unit, baseline
         self._files = files
@@ -115,7 +115,7 @@ class Sink:
 
 
 @contextmanager
-def sink(out: str, unit: str, baseline: Baseline) -> Iterator[Sink]:
+def sink(out: str, unit: str, baseline: ActiveModel) -> Iterator[Sink]:
     """Its files appear when the block ends, and only if it ends without an error."""
     with ExitStack() as files:
         yield Sink(out, unit, baseline, files)

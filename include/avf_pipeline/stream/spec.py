@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from avf import storage
 from avf.errors import SettingError
-from avf_pipeline.reading.settings import ReadSettings
+from avf_pipeline.settings.read import ReadSettings
 
 KAFKA = re.compile(r"kafka://(?P<servers>[^/]+)/(?P<topic>[\w.-]+)")
 SPLITTING_OPTIONS = {"minpartitions", "maxrecordsperpartition"}

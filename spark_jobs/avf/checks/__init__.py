@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from avf.features import DayCounts, Encoded, Feature
+from avf.counting.features import DayCounts, Encoded, Feature
 from avf.results import PatternKind
 
 
@@ -23,12 +23,12 @@ class Check(Protocol):
     def indexes(self) -> tuple[int, ...]:
         """Of the features that it looks at."""
 
-    def find(self, rows: Encoded, own: bool) -> np.ndarray:
-        """The positions of the rows to flag. With `own`, the baseline counted these very rows."""
+    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
+        """The positions of the rows to flag. `in_sample` rows are those the baseline counted."""
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array: ...
 
-    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
         """Whether any of those is more than the next step in a tail that the baseline shows."""
 
     def describe(self, features: list[Feature]) -> str:

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from avf.codes import positions_of
-from avf.features import DayCounts, Encoded, Feature
+from avf.counting.features import DayCounts, Encoded, Feature
+from avf.counting.reasons import for_each_value, statement, value_reason
 from avf.options import STRAY_PREFIX
-from avf.reasons import for_each_value, statement, value_reason
 from avf.results import PatternKind
 from avf.serial import stored
-from avf.values import share_text
+from avf.table.codes import positions_of
+from avf.table.values import share_text
 
 RARELY_MISSING = 1 / 500
 
@@ -29,9 +29,9 @@ class Missing:
         others = feature.counts[feature.missing] - (not clean)
         return cls((index,)) if others <= RARELY_MISSING * feature.rows else None
 
-    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         coded = rows.coded(*self.indexes)
-        return positions_of(coded.local, coded.meaning == rows.features[self.indexes[0]].missing)
+        return positions_of(coded.local, coded.mapping == rows.features[self.indexes[0]].missing)
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
         feature = rows.features[self.indexes[0]]
@@ -49,7 +49,7 @@ class Missing:
             return 0
         return int(counts[day.features[index].missing]) - day.column(index).strays
 
-    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
         feature = rows.features[self.indexes[0]]
         return not feature.counts[feature.missing]
 
@@ -60,7 +60,7 @@ class Stray:
     kind: ClassVar[PatternKind] = "stray"
     indexes: tuple[int]
 
-    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         name = STRAY_PREFIX + rows.features[self.indexes[0]].name
         if rows.chunk.schema.get_field_index(name) < 0:
             return np.empty(0, np.intp)
@@ -81,7 +81,7 @@ class Stray:
     def past_rows(self, day: DayCounts) -> int:
         return day.column(*self.indexes).strays
 
-    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
         return True
 
 

@@ -6,12 +6,12 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from avf.codes import joint_key, positions_of
-from avf.features import DayCounts, Encoded, Feature
-from avf.reasons import level_statement
+from avf.counting.features import DayCounts, Encoded, Feature
+from avf.counting.reasons import level_statement
 from avf.results import PatternKind
 from avf.serial import stored
-from avf.values import counted
+from avf.table.codes import joint_key, positions_of
+from avf.table.values import counted
 
 MOST_CELLS = 1 << 19
 SUPPORT = 4
@@ -54,8 +54,8 @@ class BrokenPair:
     def counted(self, counts: np.ndarray) -> "BrokenPair":
         return replace(self, counts=counts.astype(np.min_scalar_type(-int(counts.sum()))))
 
-    def find(self, rows: Encoded, own: bool) -> np.ndarray:
-        broken = self._broken(rows.features, own) & (self.counts >= own)
+    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
+        broken = self._broken(rows.features, in_sample) & (self.counts >= in_sample)
         if not broken.any():
             return np.empty(0, np.intp)
         keys, cells = self._cells(rows)
@@ -68,10 +68,10 @@ class BrokenPair:
         texts = [self._reason(rows.features, *divmod(int(c), self.counts.shape[1])) for c in cells]
         return pa.array(texts, pa.string()).take(of_row)
 
-    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
         """Where the rule has had no exception, and a value with much support breaks it."""
         supports = self.counts.sum(axis=1)[rows.coded(self.indexes[0]).at(positions)]
-        exceptions = self.counts[self._broken(rows.features, own=True)].any()
+        exceptions = self.counts[self._broken(rows.features, in_sample=True)].any()
         return bool(not exceptions and supports.max() >= WELL_SUPPORTED)
 
     def describe(self, features: list[Feature]) -> str:
@@ -90,18 +90,18 @@ class BrokenPair:
         """A key for each row, and each key's cell of `counts`."""
         first, second = (rows.coded(index) for index in self.indexes)
         width, slots = self.counts.shape[1], self._slots(rows.features)
-        if len(first.meaning) * len(second.meaning) > 1 << 16:
+        if len(first.mapping) * len(second.mapping) > 1 << 16:
             keys = first.lookup(np.arange(len(self.counts)) * width) + second.lookup(slots)
             return keys, np.arange(self.counts.size)
-        cells = np.add.outer(first.meaning.astype(np.intp) * width, slots[second.meaning])
+        cells = np.add.outer(first.mapping.astype(np.intp) * width, slots[second.mapping])
         return joint_key([first.local, second.local], cells.shape), cells.ravel()
 
-    def _broken(self, features: list[Feature], own: bool) -> np.ndarray:
+    def _broken(self, features: list[Feature], in_sample: bool) -> np.ndarray:
         counts = self.counts[:, :-1]
-        others = counts.sum(axis=1, keepdims=True) - own
+        others = counts.sum(axis=1, keepdims=True) - in_sample
         one_exception = others >= WELL_SUPPORTED
-        rare = counts - own <= np.maximum(RARE_PARTNER[self.clean] * others, one_exception)
-        straying = (counts * rare).sum(axis=1, keepdims=True) - own
+        rare = counts - in_sample <= np.maximum(RARE_PARTNER[self.clean] * others, one_exception)
+        straying = (counts * rare).sum(axis=1, keepdims=True) - in_sample
         # A value with several usual partners needs more rows to show that it has no other.
         usual = (~rare).sum(axis=1, keepdims=True)
         settled = (others >= SUPPORT * usual**3) & (straying <= STRAYING * others) & (usual > 0)

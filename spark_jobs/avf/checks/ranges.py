@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from avf.features import DayCounts, Encoded, Feature
-from avf.reasons import for_each_value, statement
+from avf.counting.features import DayCounts, Encoded, Feature
+from avf.counting.reasons import for_each_value, statement
 from avf.results import PatternKind
 from avf.serial import stored
-from avf.values import as_numbers, number_text, share_text
+from avf.table.values import as_numbers, number_text, share_text
 
 TAILS = (0.02, 0.005, 0.001, 0.0002)
 """Shares of the rows left outside the usual range. A long-tailed column takes a later one."""
@@ -49,7 +49,7 @@ class OutOfRange:
         seen = (bins.low, bins.high) if bins else (float(numbers[0]), float(numbers[-1]))
         return cls((index,), (low, high), share, fences, seen)
 
-    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         name, (below, above) = rows.features[self.indexes[0]].name, np.array(self.fences)
         stated = rows.chunk.stated_range(name)
         if stated and below <= stated[0] and stated[1] <= above:
@@ -68,7 +68,7 @@ class OutOfRange:
 
         return for_each_value(rows, self.indexes[0], positions, describe)
 
-    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
         """Beyond all the baseline's numbers by more than their whole range."""
         numbers = as_numbers(rows.chunk.values_at(rows.features[self.indexes[0]].name, positions))
         low, high = self.seen

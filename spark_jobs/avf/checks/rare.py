@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf.checks.spelling import Spelling
-from avf.codes import positions_of
-from avf.features import DayCounts, Encoded, Feature
-from avf.reasons import for_each_value, shortened, value_reason, values_at
+from avf.counting.features import DayCounts, Encoded, Feature
+from avf.counting.reasons import for_each_value, shortened, value_reason, values_at
 from avf.results import PatternKind
 from avf.serial import stored
+from avf.table.codes import positions_of
 
 ALMOST_NEVER = 1 / 5000
 FEW = 10
@@ -59,11 +59,11 @@ class RareValue:
             )
         return cls((index,), limit, slips, spelling) if limit >= 0 or spelling else None
 
-    def find(self, rows: Encoded, own: bool) -> np.ndarray:
+    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         feature, coded = rows.features[self.indexes[0]], rows.coded(*self.indexes)
-        wanted = self._flagged(feature, feature.counts - own)[coded.meaning]
+        wanted = self._flagged(feature, feature.counts - in_sample)[coded.mapping]
         if self.limit < 0 and self.spelling:
-            unseen = np.flatnonzero(coded.meaning > feature.missing)
+            unseen = np.flatnonzero(coded.mapping > feature.missing)
             texts = rows.chunk.levels(feature.name).text.take(unseen)
             wanted[unseen] = self.spelling.meant(texts, np.zeros(len(unseen))) >= 0
         return positions_of(coded.local, wanted)
@@ -82,7 +82,7 @@ class RareValue:
 
         return for_each_value(rows, self.indexes[0], positions, describe)
 
-    def is_grave(self, rows: Encoded, positions: np.ndarray) -> bool:
+    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
         """In a column that has no rare values, or a misspelling in any."""
         feature = rows.features[self.indexes[0]]
         if feature.counts[: feature.missing].min(initial=feature.rows) > FEW:
@@ -119,8 +119,8 @@ def _limit(counts: np.ndarray, rows: int, clean: bool) -> int:
     if once >= 3 and (long_tail or once > ROUTINE_NOVELTY[clean] * rows):
         return -1
     # A scored row that the baseline counted is one of its value's own rows.
-    own = not clean
+    in_sample = not clean
     ceiling = int(ALMOST_NEVER * rows)
-    few = counts[(counts > own) & (counts <= ceiling + own)] - own
-    held = np.cumsum(np.bincount(few, few + own, ceiling + 1))
+    few = counts[(counts > in_sample) & (counts <= ceiling + in_sample)] - in_sample
+    held = np.cumsum(np.bincount(few, few + in_sample, ceiling + 1))
     return int(np.count_nonzero(held <= RARE_ROWS * rows)) - 1

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from avf.checks.pairs import BrokenPair
-from avf.chunks import Chunk
-from avf.features import Encoded, Feature
-from avf.rows import Rows
+from avf.counting.features import Encoded, Feature
+from avf.table.chunks import Chunk
+from avf.table.rows import Rows
 
 MOST_COLUMNS = 64
 MOST_RULES = 12
@@ -32,7 +32,7 @@ def fit_pairs(sample: Encoded, clean: bool, rows: Rows | None) -> list[BrokenPai
             rule := BrokenPair.uncounted(features, first, second, clean)
         ):
             rule = rule.counted(rule.count(sample))
-            found = rule.find(sample, own=True)
+            found = rule.find(sample, in_sample=True)
             added = np.count_nonzero(~flagged[found])
             if added <= max(2, budgets[named]):
                 budgets[named] -= added

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from avf.features import Feature
+from avf.counting.features import Feature
 from avf.serial import stored
 
 MOST_COMMON = 500

@@ -1,43 +1,20 @@
-"""The ranking methods. To add one, write a `Method` and name it in `METHODS`."""
+"""The ranking methods. To add one, write a `Method` and name it in `avf.options.METHODS`."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol, Self
 
-from avf.errors import SettingError
+import numpy as np
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from avf.features import Encoded
-    from avf.options import Options
-
-METHODS = {
-    "subspace": "avf.methods.subspace:Subspace",
-    "avf": "avf.methods.avf:Avf",
-    "log-frequency": "avf.methods.avf:LogFrequency",
-}
-
-
-@dataclass(frozen=True)
-class Blame:
-    """One column, or one combination of columns, that drove a row's score."""
-
-    features: tuple[int, ...]
-    count: int | None = None
-    """Rows like this one, of `of` rows. None stands for the one feature's own count."""
-    of: int | None = None
-    where: str | None = None
-    """What was counted, where it is not just the values: "fare 50 to 80 and tip above 9"."""
+from avf.counting.features import Encoded
+from avf.counting.reasons import Blame
+from avf.options import METHODS, Options
 
 
 class Method(Protocol):
     """A fitted method: a `@stored` dataclass."""
 
     @classmethod
-    def fit(cls, sample: Encoded, options: Options) -> Method:
+    def fit(cls, sample: Encoded, options: Options) -> Self:
         """From the features' exact counts, and a sample of the rows."""
 
     def scores(self, rows: Encoded) -> np.ndarray:
@@ -48,10 +25,4 @@ class Method(Protocol):
 
 
 def method_named(name: str) -> type[Method]:
-    check_method(name)
     return resolve_name(METHODS[name])
-
-
-def check_method(name: str) -> None:
-    if name not in METHODS:
-        raise SettingError(f"method must be one of {', '.join(METHODS)}, not {name!r}")

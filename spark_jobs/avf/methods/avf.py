@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avf.codes import sum_lookups
-from avf.features import Encoded
-from avf.methods import Blame
+from avf.counting.features import Encoded
+from avf.counting.reasons import Blame
 from avf.options import Options
 from avf.serial import stored
+from avf.table.codes import sum_lookups
 
 FIXED_POINT = 1_000_000
 

@@ -5,16 +5,16 @@ import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from shutil import which
 from typing import Any
 
 from pyspark import RDD
 from pyspark.sql import SparkSession
 
-from avf.engine import Item, Result, fold_stream
 from avf.errors import AvfError, DataError, SettingError
+from avf.spark.java import require_java
 from avf.spark.resident import Share, held_instead_of
 from avf.spark.worker import lighten_next_task
+from avf.table.engine import Item, Result, fold_stream
 
 FAN_IN = 32
 ITEMS_PER_TASK = 8
@@ -25,8 +25,7 @@ LIGHT_JVM = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseS
 
 def local_session(conf: Mapping[str, str] | None = None) -> SparkSession:
     """A quiet session on this machine's cores, listening on loopback only."""
-    if not (os.getenv("JAVA_HOME") or which("java")):
-        raise SettingError("Spark needs Java 17: install openjdk-17-jre-headless, or set JAVA_HOME")
+    require_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     return (

@@ -11,12 +11,12 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
 from avf import storage
-from avf.engine import Threads
+from avf.counting.roles import user_columns
 from avf.errors import StorageError
-from avf.roles import user_columns
-from avf.rows import Part, Rows
 from avf.spark.engine import Spark
-from avf.values import is_text, plain_type
+from avf.table.engine import Threads
+from avf.table.rows import Part, Rows
+from avf.table.values import is_text, plain_type
 
 # Exact classes: Delta's format, for one, extends this one and hides deleted rows.
 PARQUET = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"

@@ -18,15 +18,15 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame
 
 from avf import storage
+from avf.counting.roles import check_names, user_columns
 from avf.errors import SettingError
-from avf.frames import check_columns
 from avf.library import MODEL_FILE, Scorer, fit_rows, no_such_setting, parse_settings
-from avf.model import Model
-from avf.roles import check_names, user_columns
+from avf.model.detector import Model
 from avf.spark.files import rows_in_files
 from avf.spark.params import SETTINGS, FitParams, ThresholdParams
 from avf.spark.rows import cached_rows
 from avf.spark.transform import with_scores
+from avf.table.frames import check_columns
 
 
 class AVF(ml.Estimator, FitParams, DefaultParamsReadable, DefaultParamsWritable):

@@ -5,8 +5,8 @@ from typing import Any
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
+from avf.model.thresholds import Thresholds
 from avf.options import Options
-from avf.thresholds import Thresholds
 
 SETTINGS = {
     "method": "method",

@@ -10,12 +10,12 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from avf.chunks import Chunk
-from avf.flagging import flag_once
-from avf.model import Model
-from avf.rows import Part, Rows
+from avf.model.detector import Model
+from avf.scoring.flagging import flag_once
 from avf.spark.columns import named
 from avf.spark.files import is_in_file_order, plain_files, uri_of
+from avf.table.chunks import Chunk
+from avf.table.rows import Part, Rows
 
 METADATA = "_metadata"
 

@@ -15,17 +15,17 @@ import pyarrow as pa
 from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame, Row
 
-from avf.chunks import Range, TableChunk, widest
-from avf.engine import fold_stream
+from avf.counting.roles import user_columns
 from avf.errors import DataError
-from avf.frames import countable
 from avf.options import Options
-from avf.roles import user_columns
-from avf.rows import Result, Rows
 from avf.spark.batching import gathered
 from avf.spark.columns import for_arrow, is_nested
 from avf.spark.engine import fold_partitions, run_task
-from avf.values import is_number
+from avf.table.chunks import Range, TableChunk, widest
+from avf.table.engine import fold_stream
+from avf.table.frames import countable
+from avf.table.rows import Result, Rows
+from avf.table.values import is_number
 
 
 class _Extent(NamedTuple):

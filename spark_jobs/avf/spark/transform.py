@@ -15,13 +15,13 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
-from avf.chunks import TableChunk
-from avf.flagging import ADDED, flag
-from avf.frames import check_columns, countable
-from avf.model import Model
+from avf.model.detector import Model
+from avf.scoring.flagging import ADDED, flag
 from avf.spark.batching import gathered
 from avf.spark.columns import for_arrow
 from avf.spark.places import by_place
+from avf.table.chunks import TableChunk
+from avf.table.frames import check_columns, countable
 
 _PACKED = "avf_packed"
 _EXACT_DIGITS = 15

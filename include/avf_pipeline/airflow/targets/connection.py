@@ -13,8 +13,8 @@ from avf.errors import SettingError
 if TYPE_CHECKING:
     from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
-    from avf_pipeline.emr.jobs import JobService
-    from avf_pipeline.spark_settings import SparkSettings
+    from avf_pipeline.cluster.emr.jobs import JobService
+    from avf_pipeline.settings.spark import SparkSettings
 
 
 def use_connection(aws_conn_id: str | None) -> None:
@@ -52,7 +52,7 @@ def job_environment(aws_conn_id: str | None) -> dict[str, str]:
 def emr_service(spark: SparkSettings, store: str, aws_conn_id: str | None) -> JobService:
     from botocore.config import Config
 
-    from avf_pipeline.emr.jobs import RETRIES, service_class
+    from avf_pipeline.cluster.emr.jobs import RETRIES, service_class
 
     service = service_class(spark.target)
     hook = _hook(aws_conn_id, service.api, region_name=spark.region or None)

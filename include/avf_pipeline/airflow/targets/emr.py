@@ -13,9 +13,9 @@ from airflow.sdk.exceptions import AirflowException
 from avf_pipeline.airflow.targets.connection import emr_service, use_connection
 from avf_pipeline.airflow.targets.failure import settings_are_final, task_failure
 from avf_pipeline.airflow.targets.trigger import JobEnded
-from avf_pipeline.bundle import find_bundle
-from avf_pipeline.emr.jobs import Job, JobService, Submission, digest, name_prefix, triage
-from avf_pipeline.launch.failure import forget_failure
+from avf_pipeline.cluster.bundle import find_bundle
+from avf_pipeline.cluster.emr.jobs import Job, JobService, Submission, digest, name_prefix, triage
+from avf_pipeline.failure import forget_failure
 
 if TYPE_CHECKING:
     from airflow.sdk import Context, XComArg

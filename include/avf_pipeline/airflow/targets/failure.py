@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from avf.errors import SettingError
-from avf_pipeline.launch.failure import read_failure
+from avf_pipeline.failure import read_failure
 
 
 @contextmanager

@@ -16,11 +16,11 @@ from airflow.sdk import BaseOperator, Connection
 from airflow.sdk.exceptions import AirflowException
 
 from avf import storage
+from avf.spark.java import require_java
 from avf_pipeline.airflow.targets.connection import job_environment, use_connection
 from avf_pipeline.airflow.targets.failure import settings_are_final, task_failure
-from avf_pipeline.launch import run_job
-from avf_pipeline.launch.failure import forget_failure
-from avf_pipeline.local import require_java
+from avf_pipeline.cluster.launch import run_job
+from avf_pipeline.failure import forget_failure
 
 if TYPE_CHECKING:
     from airflow.sdk import Context, XComArg
@@ -75,7 +75,7 @@ class SparkScoreOperator(SparkSubmitOperator):
                 raise task_failure(spec_uri, str(error)) from None
 
     def _interpreters(self) -> dict[str, str]:
-        from avf_pipeline.bundle import BUNDLED_PYTHON
+        from avf_pipeline.cluster.bundle import BUNDLED_PYTHON
 
         pyspark = find_spec("pyspark")
         assert pyspark and pyspark.origin
@@ -91,7 +91,7 @@ class SparkScoreOperator(SparkSubmitOperator):
 
     def _for_executors(self, aws: dict[str, str], files: ExitStack) -> dict[str, str]:
         """Executors elsewhere get the bundle, and credentials by a file only this user reads."""
-        from avf_pipeline.bundle import UNPACKED_AS, find_bundle
+        from avf_pipeline.cluster.bundle import UNPACKED_AS, find_bundle
 
         options = {}
         if self.spark.bundle:

@@ -11,8 +11,8 @@ from asgiref.sync import sync_to_async
 from botocore.exceptions import BotoCoreError, ClientError
 
 from avf_pipeline.airflow.targets.connection import emr_service
-from avf_pipeline.emr.jobs import Job, JobService
-from avf_pipeline.spark_settings import SparkSettings
+from avf_pipeline.cluster.emr.jobs import Job, JobService
+from avf_pipeline.settings.spark import SparkSettings
 
 MOST_FAILED_POLLS = 10
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from avf.features import Encoded
-from avf.methods import Blame
+from avf.counting.features import Encoded
+from avf.counting.reasons import Blame
 from avf.methods.subspace.axes import (
     Axis,
     NumberAxis,

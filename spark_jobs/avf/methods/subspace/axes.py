@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avf.bins import LARGEST
-from avf.chunks import Elementwise
-from avf.features import Encoded, Feature
+from avf.counting.features import Encoded, Feature
 from avf.serial import stored
+from avf.table.bins import LARGEST
+from avf.table.chunks import Elementwise
 
 FARTHEST = np.float32(1e30)
 

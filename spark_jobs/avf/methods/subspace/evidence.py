@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avf.features import Encoded, Feature
-from avf.methods import Blame
+from avf.counting.features import Encoded, Feature
+from avf.counting.reasons import Blame
 from avf.serial import stored
-from avf.values import number_text
+from avf.table.values import number_text
 
 MOST_BLAMES = 3
 MOST_CLUES = 4096

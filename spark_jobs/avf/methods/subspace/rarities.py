@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avf.codes import positions_of
-from avf.features import Encoded, Feature
+from avf.counting.features import Encoded, Feature
 from avf.methods.subspace.tables import FIXED_POINT
 from avf.serial import stored
-from avf.values import as_numbers
+from avf.table.codes import positions_of
+from avf.table.values import as_numbers
 
 RARE = 0.002
 VALUE_STRENGTH = 3
@@ -45,7 +45,7 @@ class RareValues:
     def find(self, rows: Encoded) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the rows that it holds against, and by how much."""
         coded = rows.coded(self.feature)
-        positions = positions_of(coded.local, self.penalties[coded.meaning] > 0)
+        positions = positions_of(coded.local, self.penalties[coded.mapping] > 0)
         return positions, self.penalties[coded.at(positions)]
 
 

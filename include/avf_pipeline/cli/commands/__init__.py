@@ -1,0 +1,1 @@
+"""One module for each `avf` subcommand, of the same name."""

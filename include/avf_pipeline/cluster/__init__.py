@@ -1,0 +1,1 @@
+"""The Spark application, the bundle that ships it, and EMR's APIs."""

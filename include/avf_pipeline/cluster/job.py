@@ -1,0 +1,28 @@
+"""The one Spark application. Every target runs it with one argument: the URI of a spec."""
+
+from collections.abc import Callable
+
+from avf.errors import StorageError
+from avf.table.engine import Engine
+from avf_pipeline.stages.ingest import ingest
+from avf_pipeline.stages.score import score
+from avf_pipeline.stages.validate import validate
+from avf_pipeline.store.run import Run
+
+
+def main(spec_uri: str, engine: Engine | None = None) -> None:
+    """Each day is committed as it is done, so running a spec again does only what is left."""
+    if engine is None:
+        from avf.spark.engine import Spark
+
+        engine = Spark()
+    run = Run.read(spec_uri)
+    stages: list[Callable[[Run, Engine], None]] = [ingest, validate] if run.deferred else []
+    errors = []
+    for stage in [*stages, score]:
+        try:
+            stage(run, engine)
+        except StorageError as error:  # It concerns some days. The others go on.
+            errors.append(error)
+    if errors:
+        raise errors[0]

@@ -1,0 +1,1 @@
+"""A day against the days before it: its alarms and its verdict."""

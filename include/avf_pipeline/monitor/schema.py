@@ -1,0 +1,108 @@
+"""Which columns today and the baseline can be compared on, and what to say of the rest."""
+
+import datetime
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from avf.counting.counts import ColumnCounts
+from avf.counting.roles import forced_categorical, kind_of, user_columns
+from avf.counting.summary import Summary
+from avf.options import Options
+from avf.table.values import as_numbers, as_text, is_only_markers, plain_type
+
+KINDS = {"text": "text", "number": "numbers", "time": "times", "date": "dates"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    leave_out: dict[str, str]
+    notice: str | None
+    """How the columns differ from the baseline's last day's."""
+
+
+def compare(head: pa.Table, merged: Summary, last: Summary, options: Options) -> Comparison:
+    names = user_columns(head.schema)
+    leave_out = {}
+    for name, column in merged.columns.items():
+        if name not in names:
+            leave_out[name] = "absent from these rows"
+        elif change := _change(head[name], merged, name, options):
+            leave_out[name] = change
+        elif 2 * column.rows < merged.rows:
+            leave_out[name] = "too new: most of the baseline lacks it"
+    leave_out |= {
+        name: "new: the baseline lacks it" for name in names if name not in merged.columns
+    }
+
+    gone = [name for name in last.columns if name not in names and name != options.label]
+    new = [name for name in names if name not in last.columns and name != options.label]
+    changes = [f"{_some(gone)} gone"] * bool(gone) + [f"{_some(new)} new"] * bool(new)
+    for name in filter(last.columns.__contains__, names):
+        before = merged if last.columns[name].only_markers else last
+        if change := _change(head[name], before, name, options):
+            changes.append(f"{name} {change}")
+    return Comparison(leave_out, f"The columns changed: {'; '.join(changes)}" if changes else None)
+
+
+def clocks(days: dict[datetime.date, Summary], options: Options) -> dict[str, str]:
+    """The columns that follow the calendar, and would make every day look new."""
+    found = {}
+    for name in next(reversed(days.values())).columns:
+        columns = {date: day.columns[name] for date, day in days.items() if name in day.columns}
+        if len(columns) < 3 or forced_categorical(name, options) or name in options.numeric:
+            continue
+        if _is_the_date(name, columns):
+            found[name] = "the same for a whole day, like its date"
+        elif _keeps_growing(list(columns.values())):
+            found[name] = "a counter or clock, which grows every day"
+    return found
+
+
+def _is_the_date(name: str, columns: dict[datetime.date, ColumnCounts]) -> bool:
+    values = {}
+    for date, column in columns.items():
+        if not column.values or len(column.values.values) != 1:
+            return False
+        values[date] = column.values.values[0].as_py()
+    if len(set(values.values())) > min(len(values) - 1, 4):
+        return True
+    # A month or a year may not change within the baseline, so only its name gives it away.
+    return any(
+        part in name.lower() and all(v and v.lstrip("0") == str(of(d)) for d, v in values.items())
+        for part, of in [
+            ("year", lambda date: date.year),
+            ("month", lambda date: date.month),
+            ("week", lambda date: date.isocalendar().week),
+            ("quarter", lambda date: (date.month + 2) // 3),
+        ]
+    )
+
+
+def _keeps_growing(columns: list[ColumnCounts]) -> bool:
+    bins = [column.histogram.bins for column in columns if column.histogram]
+    return len(bins) >= 3 and all(a.high <= b.low and a.high < b.high for a, b in pairwise(bins))
+
+
+def _change(today: pa.ChunkedArray, summary: Summary, name: str, options: Options) -> str | None:
+    """Digits read as text one day and as numbers the next are no change."""
+    kind, before = kind_of(plain_type(today.type)), summary.columns[name]
+    if before.skipped or forced_categorical(name, options) or name in options.numeric:
+        return None
+    if kind == before.kind or before.kind == "empty" or today.null_count == len(today):
+        return None
+    if kind == "text" and is_only_markers(as_text(today)):
+        return None
+    if {kind, before.kind} == {"text", "number"}:
+        text = today if kind == "text" else summary.sample[name]
+        present = len(text) - as_text(text).null_count
+        if 2 * np.count_nonzero(~np.isnan(as_numbers(text))) >= present:
+            return None
+    return f"now holds {KINDS[kind]}, not {KINDS[before.kind]}"
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+    return f"{', '.join(names[:10])}{more} {'is' if len(names) == 1 else 'are'}"

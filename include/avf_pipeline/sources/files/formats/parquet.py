@@ -1,0 +1,77 @@
+"""Parquet, a few row groups at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from avf_pipeline.sources.files.formats.columns import flat_table
+from avf_pipeline.sources.files.limits import MB, Unreadable, is_storage_fault
+from avf_pipeline.sources.files.names import check_width
+from avf_pipeline.sources.files.source import Batch, Source, Span
+
+BATCH_CELLS = 2_000_000
+BATCH_BYTES = 32 * MB
+
+
+def read(source: Source) -> Iterator[Batch]:
+    with source.seekable() as stream, corruption():
+        file = open_parquet(stream)
+        for group in _groups(file.metadata, source.span):
+            size = file.metadata.row_group(group)
+            rows = min(
+                BATCH_CELLS // max(1, size.num_columns),
+                BATCH_BYTES * size.num_rows // max(1, size.total_byte_size),
+            )
+            for batch in file.iter_batches(max(1, rows), [group], use_threads=False):
+                step = _rows_that_fit(batch)
+                for start in range(0, len(batch), step):
+                    yield Batch(flat_table(batch.slice(start, step)), [])
+
+
+def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
+    """Dictionaries stay as they are: spelled out, a small one can fill the memory."""
+    metadata = pq.read_metadata(stream)
+    check_width(metadata.num_columns)
+    first = metadata.row_group(0) if metadata.num_row_groups else None
+    columns = [first.column(place) for place in range(first.num_columns)] if first else []
+    return pq.ParquetFile(
+        stream,
+        metadata=metadata,
+        read_dictionary=[
+            place
+            for place, column in enumerate(columns)
+            if column.has_dictionary_page
+            and column.physical_type == "BYTE_ARRAY"
+            and not metadata.schema.column(place).max_repetition_level
+        ],
+        pre_buffer=False,
+        buffer_size=min(MB, 128 * MB // (metadata.num_columns + 1)),
+        page_checksum_verification=True,
+    )
+
+
+@contextmanager
+def corruption() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+        if is_storage_fault(error):
+            raise
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise Unreadable(f"the Parquet file is cut short or corrupt ({cause})") from None
+
+
+def _rows_that_fit(batch: pa.RecordBatch) -> int:
+    encoded = (column for column in batch.columns if pa.types.is_dictionary(column.type))
+    longest = (pc.max(pc.binary_length(column.dictionary)).as_py() or 0 for column in encoded)
+    return max(1, BATCH_BYTES // (sum(longest) + 1))
+
+
+def _groups(metadata: pq.FileMetaData, span: Span) -> range:
+    """A span takes the same share of the row groups as it has of the bytes."""
+    count = metadata.num_row_groups
+    return range(count * span.start // span.size, count * span.stop // span.size)

@@ -1,0 +1,92 @@
+"""Finding a partition's files, and keeping a copy of them just as they came."""
+
+import datetime as dt
+import hashlib
+import uuid
+from functools import partial
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, TypeAdapter
+
+from avf import storage
+from avf.errors import SettingError, StorageError
+from avf.table.engine import Engine
+from avf_pipeline.settings.dataset import for_day
+from avf_pipeline.settings.loading import PACKAGE
+from avf_pipeline.sources.files.find import find_files
+from avf_pipeline.store import Day, read_committed
+from avf_pipeline.store.manifest import Record, fingerprint
+from avf_pipeline.store.run import Run
+
+
+class RawFile(BaseModel):
+    name: str
+    """The user's file, as messages show it."""
+    uri: str
+    size: int
+    sha256: str
+
+
+RAW_FILES = TypeAdapter(list[RawFile])
+
+
+def address(template: str, day: dt.date) -> str:
+    """Where a source or marker is on that day."""
+    uri = for_day(template, day)
+    if not uri.startswith(PACKAGE):
+        return uri
+    package, _, path = uri.removeprefix(PACKAGE).partition("/")
+    return storage.join(_folder_of(package), path)
+
+
+def keep_raw(
+    run: Run, day: Day, pattern: str, files: list[storage.FileInfo], engine: Engine
+) -> Record:
+    """Its content is that of the bytes, so files that were only touched rebuild nothing more."""
+    # Where a web server gives no version, only a new download can tell.
+    versions = [(file.uri, file.size, file.version or uuid.uuid4().hex) for file in files]
+
+    def build(record: Record) -> None:
+        kept = engine.map(
+            partial(_copy, record.folder, run.recipe.source), list(enumerate(files)), "Copying"
+        )
+        # A download is one version by itself, and a server may stamp each reply anew.
+        if not storage.is_http(pattern) and (changed := set(files) ^ set(find_files(pattern))):
+            first = min(file.uri for file in changed)
+            raise StorageError(f"{first}: it changed while the source was being read")
+        storage.write_bytes(record.file("files.json"), RAW_FILES.dump_json(kept))
+        record.content = fingerprint([(file.name, file.sha256) for file in kept])
+
+    wanted = Record(stage="raw", fingerprint=fingerprint(versions))
+    return run.store.once(run.name, day, wanted, build)
+
+
+def raw_files(record: Record) -> list[RawFile]:
+    return RAW_FILES.validate_json(read_committed(record.file("files.json")))
+
+
+def _folder_of(package: str) -> str:
+    spec = find_spec(package) if package.isidentifier() else None
+    if not (spec and spec.submodule_search_locations):
+        raise SettingError(f"source: the Python package {package} is not installed")
+    return spec.submodule_search_locations[0]
+
+
+def _shown(uri: str, source: str) -> str:
+    if not source.startswith(PACKAGE):
+        return storage.shown(uri)
+    package = source.removeprefix(PACKAGE).partition("/")[0]
+    return PACKAGE + package + uri.removeprefix(_folder_of(package))
+
+
+def _copy(folder: str, source: str, numbered: tuple[int, storage.FileInfo]) -> RawFile:
+    number, file = numbered
+    path = urlsplit(file.uri).path if storage.is_http(file.uri) else file.uri
+    uri = storage.join(folder, f"{number:06}", path.rpartition("/")[2] or "download")
+    with storage.writing(uri) as copy:
+        storage.copy(file.uri, str(copy))
+        with copy.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        size = copy.stat().st_size
+    return RawFile(name=_shown(file.uri, source), uri=uri, size=size, sha256=digest)

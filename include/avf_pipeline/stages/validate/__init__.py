@@ -1,0 +1,58 @@
+"""Check each ingested day against the data set's Great Expectations suite."""
+
+from functools import partial
+
+from pydantic import TypeAdapter
+
+from avf import storage
+from avf.counting.roles import check_names
+from avf.table.engine import Engine
+from avf_pipeline.outcome import CheckResult
+from avf_pipeline.stages.ingest.typed import load_converted
+from avf_pipeline.store import read_committed
+from avf_pipeline.store.cache import StageCache
+from avf_pipeline.store.manifest import Record
+from avf_pipeline.store.run import Faults, Run
+
+CHECKS = TypeAdapter(list[CheckResult])
+
+
+def validate(run: Run, engine: Engine) -> None:
+    cache = StageCache(run)
+    faults: Faults = {}
+    days = cache.passed("ingest", sorted(run.ingested))
+    for day in run.tracked("Validating", days):
+        with run.catching_faults(faults, day):
+            ingested = run.ingested[day]
+            record = cache.found("validate", day) or run.store.once(
+                run.name,
+                day,
+                cache.wanted("validate", day),
+                partial(_check, run, ingested, engine),
+            )
+            # With a misspelt sensitive column, even the failing rows must not be shown.
+            if day in run.days and (record.done or run.recipe.options.sensitive):
+                check_names(load_converted(ingested).arrow_schema.names, run.recipe.options)
+    run.end_stage("validate", faults)
+
+
+def load_checks(record: Record) -> list[CheckResult]:
+    return CHECKS.validate_json(read_committed(record.file("checks.json")))
+
+
+def _check(run: Run, ingested: Record, engine: Engine, record: Record) -> None:
+    # Great Expectations takes seconds to import, and a rerun has no need of it.
+    from avf_pipeline.stages.validate.gx.checks import run_checks
+    from avf_pipeline.stages.validate.gx.suites import default_suite, parse_suite
+
+    options, rows = run.recipe.options, load_converted(ingested).rows(engine)
+    if run.suite is None:
+        suite = default_suite(rows.schema, options)
+    else:
+        suite = parse_suite(run.suite, run.suite_uri)
+    checks = run_checks(suite, rows, options.sensitive)
+    storage.write_bytes(record.file("checks.json"), CHECKS.dump_json(checks))
+    if blocking := [check for check in checks if check.severity == "blocking" and not check.passed]:
+        first = blocking[0]
+        others = f", and {len(blocking) - 1} more" if len(blocking) > 1 else ""
+        record.stop("invalid", f"Failed check: {first.description} ({first.observed}){others}")

@@ -1,0 +1,65 @@
+"""A uniform sample that depends on row positions alone, so that every engine draws the same."""
+
+import numpy as np
+import pyarrow as pa
+
+from avf.table.chunks import Chunk
+from avf.table.values import as_text
+
+PRIORITY = "avf_priority"
+SAMPLE_ROWS = 1 << 16
+SEGMENTED_SAMPLE_ROWS = 1 << 20
+MIN_SAMPLE_ROWS = 1 << 12
+_GOLDEN_RATIO = np.uint32(2654435761)
+
+
+def sample_rate(rows: int, columns: int, wanted: int = SAMPLE_ROWS) -> float:
+    """A table of over 64 columns gets fewer rows, to keep the sample's size bounded."""
+    return min(1.0, max(MIN_SAMPLE_ROWS, wanted * 64 // max(64, columns)) / max(1, rows))
+
+
+def draw(chunk: Chunk, names: list[str], rate: float) -> pa.Table:
+    """The rows whose priority is under the rate. A lower rate draws a subset of a higher one."""
+    priority = np.arange(chunk.count, dtype=np.uint32)
+    priority += np.uint32(chunk.start % 2**32)
+    priority *= _GOLDEN_RATIO
+    positions = np.flatnonzero(priority <= _limit(rate))
+    return chunk.take(positions, names).append_column(PRIORITY, pa.array(priority[positions]))
+
+
+def thinned(sample: pa.Table, rate: float) -> pa.Table:
+    return sample if rate == 1 else sample.filter(sample[PRIORITY].to_numpy() <= _limit(rate))
+
+
+def stacked(samples: list[pa.Table]) -> pa.Table:
+    """One table. A column whose type differs between the samples becomes text."""
+    types: dict[str, set[pa.DataType]] = {}
+    for schema in {sample.schema for sample in samples}:
+        for field in schema:
+            types.setdefault(field.name, set()).add(field.type)
+    for name, kinds in types.items():
+        kinds -= {pa.null()}
+        if len(kinds) > 1:
+            numeric = all(pa.types.is_integer(k) or pa.types.is_floating(k) for k in kinds)
+            samples = [_retyped(sample, name, numeric) for sample in samples]
+    return pa.concat_tables(samples, promote_options="default")
+
+
+def _retyped(sample: pa.Table, name: str, numeric: bool) -> pa.Table:
+    index = sample.schema.get_field_index(name)
+    if index < 0:
+        return sample
+    column = sample[name].cast(pa.float64(), safe=False) if numeric else as_text(sample[name])
+    return sample.set_column(index, name, column)
+
+
+def _limit(rate: float) -> int:
+    return int(rate * (2**32 - 1))
+
+
+def at_most(sample: pa.Table, rows: int = 1 << 14) -> pa.Table:
+    """A smaller sample, where a rough figure will do."""
+    if len(sample) <= rows:
+        return sample
+    priority = sample[PRIORITY].to_numpy()
+    return sample.filter(priority <= np.partition(priority, rows)[rows])

@@ -1,0 +1,95 @@
+"""From counts to a model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from avf.checks.fitting import fit_checks
+from avf.counting import sampling
+from avf.counting.features import Encoded, Feature, feature_from
+from avf.counting.summary import Summary, summarize
+from avf.errors import DataError
+from avf.methods import method_named
+from avf.methods.avf import Avf, ColumnSum
+from avf.model.detector import Detector, Model, segment_name, segments_of
+from avf.options import Options
+from avf.table.chunks import Chunk, TableChunk
+from avf.table.rows import Rows
+
+LOW_SHARE = 0.01
+MIN_SEGMENT_ROWS = 100
+MOST_SEGMENTS = 1000
+
+
+def fit(rows: Rows, options: Options) -> Model:
+    return fit_summary(summarize_for(rows, options), options, clean=False, rows=rows)
+
+
+def summarize_for(rows: Rows, options: Options) -> Summary:
+    one_column_only = issubclass(method_named(options.method), ColumnSum) and not options.findings
+    wanted = sampling.MIN_SAMPLE_ROWS if one_column_only else sampling.SAMPLE_ROWS
+    return summarize(rows, options, wanted)
+
+
+def fit_summary(
+    summary: Summary,
+    options: Options,
+    *,
+    clean: bool,
+    leave_out: Mapping[str, str] | None = None,
+    rows: Rows | None = None,
+) -> Model:
+    """Given the summary's own rows, pairs are counted over all of them and not just its sample."""
+    decided = {
+        name: feature_from(name, column, options) for name, column in summary.columns.items()
+    }
+    decided |= leave_out or {}
+    skipped = {name: why for name, why in decided.items() if isinstance(why, str)}
+    # By name, so that the order of a file's columns cannot change a score.
+    features = sorted((f for f in decided.values() if isinstance(f, Feature)), key=lambda f: f.name)
+    if not features:
+        whys = "; ".join(f"{name} is {why}" for name, why in list(skipped.items())[:10])
+        raise DataError(f"no column is left to score ({whys}). Declare one as categorical")
+
+    sample = TableChunk(summary.sample)
+    whole = _detector(Encoded(features, sample), options, clean, rows)
+    model = Model(
+        options.method, summary.rows, whole, skipped, options.sensitive, options.segment_by
+    )
+    if options.segment_by:
+        model = replace(model, segments=_segments(model, sample, options, clean))
+    scores = np.sort(model.view(TableChunk(sampling.at_most(summary.sample))).scores())
+    lower = float(scores[int(LOW_SHARE * len(scores))])
+    return replace(model, score_range=(float(scores[0]), float(scores[-1])), lower=lower)
+
+
+def _detector(sample: Encoded, options: Options, clean: bool, rows: Rows | None) -> Detector:
+    method = method_named(options.method).fit(sample, options)
+    checks = fit_checks(sample, clean, rows) if options.findings else []
+    return Detector(sample.features, method, checks)
+
+
+def _segments(model: Model, sample: Chunk, options: Options, clean: bool) -> dict[str, Detector]:
+    """A detector for each large segment, from its rows in the sample."""
+    by = next((f for f in model.whole.features if f.name == options.segment_by), None)
+    if by is None or by.values is None:
+        return {}
+    largest = np.argsort(-by.counts[: by.missing], kind="stable")[:MOST_SEGMENTS]
+    # Every segment scores the same columns, so that their scores can be ranked together.
+    categorical = tuple(f.name for f in model.whole.features if f.kind == "text")
+    inner = replace(options, segment_by=None, categorical=categorical)
+    segments = {}
+    for value, positions in segments_of(sample, by.name, by.values.take(largest).to_pylist()):
+        if value is None or len(positions) < MIN_SEGMENT_ROWS:
+            continue
+        rows = Rows.from_table(sample.take(positions, model.columns))
+        summary = summarize_for(rows, inner)
+        found = [feature_from(name, summary.columns[name], inner) for name in model.columns]
+        features = [feature for feature in found if isinstance(feature, Feature)]
+        if len(features) == len(found):
+            detector = _detector(Encoded(features, TableChunk(summary.sample)), inner, clean, rows)
+            scale = model.rows / rows.count if isinstance(detector.method, Avf) else 1.0
+            among = segment_name(by.name, value, by.sensitive)
+            segments[value] = replace(detector, scale=scale, among=among)
+    return segments

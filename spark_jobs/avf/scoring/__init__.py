@@ -1,0 +1,1 @@
+"""The second pass: scores, the top k, flags and metrics."""

@@ -1,0 +1,129 @@
+"""Columns as narrow integer codes, and the two things done with them: counting and looking up.
+
+Both cost the same for one column as for several packed into one 16-bit key, so both pack.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from avf.table.bins import BLOCK, add_up
+from avf.table.values import as_text
+
+MAX_PACKED = 1 << 15
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Row i holds `values[codes[i]]`. Values may repeat, or occur in no row."""
+
+    codes: np.ndarray
+    values: pa.Array
+
+    @classmethod
+    def of(cls, array: pa.Array) -> "Levels":
+        if pa.types.is_integer(array.type) and len(array) > 256 and not array.null_count:
+            numbers = array.to_numpy()
+            low, high = int(numbers.min()), int(numbers.max())
+            if high - low < 256:
+                codes = numbers.astype(np.uint8)
+                codes -= np.uint8(low % 256)
+                return cls(codes, pa.array(range(low, high + 1), array.type))
+        if pa.types.is_null(array.type):
+            return cls(np.zeros(len(array), np.uint8), pa.nulls(1, pa.string()))
+        array = pc.dictionary_encode(array)
+        values, indices = array.dictionary, array.indices
+        if indices.null_count:
+            indices = indices.cast(pa.int32()).fill_null(len(values))
+            values = pa.concat_arrays([values, pa.nulls(1, values.type)])
+        return cls(indices.to_numpy().astype(np.min_scalar_type(len(values))), values)
+
+    @cached_property
+    def text(self) -> pa.Array:
+        return as_text(self.values)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Row i has the code `meaning[local[i]]`, kept in two steps to save a pass over the rows."""
+
+    local: np.ndarray
+    mapping: np.ndarray
+
+    def lookup(self, table: np.ndarray) -> np.ndarray:
+        """`table[code]` for each row."""
+        return table[self.mapping].take(self.local)
+
+    def at(self, positions: np.ndarray) -> np.ndarray:
+        return self.mapping[self.local[positions]]
+
+    def counts(self, size: int) -> np.ndarray:
+        return add_up(self.mapping, np.bincount(self.local, minlength=len(self.mapping)), size)
+
+
+def positions_of(codes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The rows where `wanted[code]` is true."""
+    chosen = np.flatnonzero(wanted).tolist()
+    if not chosen:
+        return np.empty(0, np.intp)
+    if len(chosen) > 8:
+        return np.flatnonzero(wanted.take(codes))
+    return np.flatnonzero(reduce(np.logical_or, (codes == code for code in chosen)))
+
+
+def joint_key(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
+    """Each row's position in a flattened table with one axis per column."""
+    if len(columns) == 1:
+        return columns[0]
+    key, cells = columns[0].astype(np.min_scalar_type(sizes[0])), int(sizes[0])
+    for codes, size in zip(columns[1:], map(int, sizes[1:]), strict=True):
+        cells *= size
+        key = key.astype(np.min_scalar_type(cells), copy=False)
+        key *= size
+        np.add(key, codes, out=key, casting="unsafe")
+    return key
+
+
+def count_each(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> list[np.ndarray]:
+    """For each column, how many rows have each code."""
+    counts: dict[int, np.ndarray] = {}
+    for pack in _packs(sizes, len(columns[0]) if columns else 0):
+        shape = [sizes[i] for i in pack]
+        key = joint_key([columns[i] for i in pack], shape)
+        joint = np.bincount(key, minlength=int(np.prod(shape)))
+        for i in pack:
+            table = joint.reshape(sizes[i], -1)
+            counts[i], joint = table.sum(axis=1), table.sum(axis=0)
+    return [counts[i] for i in range(len(columns))]
+
+
+def sum_lookups(columns: Sequence[Coded], tables: Sequence[np.ndarray]) -> np.ndarray:
+    """For each row, the sum over the columns of `table[code]`."""
+    tables = [table[column.mapping] for column, table in zip(columns, tables, strict=True)]
+    sizes = [len(table) for table in tables]
+    total = np.zeros(len(columns[0].local), np.int64)
+    for pack in _packs(sizes, len(total)):
+        joint = reduce(np.add.outer, [tables[i] for i in pack]).ravel()
+        key = joint_key([columns[i].local for i in pack], [sizes[i] for i in pack])
+        for at in range(0, len(total), BLOCK):
+            total[at : at + BLOCK] += joint.take(key[at : at + BLOCK])
+    return total
+
+
+def _packs(sizes: Sequence[int], rows: int) -> list[list[int]]:
+    limit = min(MAX_PACKED, rows // 4)
+    packs: list[list[int]] = []
+    cells = 0
+    for i in np.argsort(sizes, kind="stable").tolist():
+        # An array has at most 64 axes.
+        if packs and cells * sizes[i] <= limit and len(packs[-1]) < 32:
+            packs[-1].append(i)
+            cells *= sizes[i]
+        else:
+            packs.append([i])
+            cells = sizes[i]
+    return packs
