@@ -77,7 +77,7 @@ def test_retention_keeps_the_baselines_of_the_days_that_stay(project):
         (day(6), False),
         (day(7), False),
     ]
-    assert attempts(project, "summary") == dates(3, 4, 5, 6)
+    assert attempts(project, "summary") == dates(3, 4, 5, 6, 7)
     assert b"no report" in storage.read_bytes(store.page("payments", day(5)))
     assert plan(begin(project.dataset, [day(6), day(7)])) is None
 

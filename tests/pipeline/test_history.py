@@ -69,10 +69,10 @@ def test_a_changed_setting_rebuilds_just_what_it_affects(project):
     project.fill(1, 3).run(3)
     project.set(top=7)
     assert len(project.run(3).analysis.ranked) == 7
-    assert attempts(project, "summary") == dates(1, 2)
+    assert attempts(project, "summary") == dates(1, 2, 3)
     project.set(ignore="channel")
     project.run(3)
-    assert attempts(project, "summary") == dates(1, 1, 2, 2)
+    assert attempts(project, "summary") == dates(1, 1, 2, 2, 3, 3)
     assert attempts(project, "score") == dates(3, 3, 3)
     assert attempts(project, "ingest") == attempts(project, "validate") == dates(1, 2, 3)
 
@@ -149,7 +149,7 @@ def test_one_table_is_split_by_the_days_of_its_zone(anywhere):
 
     storage.write_bytes(source, table(5).encode())
     assert anywhere.run(5).analysis.baseline_days == dates(2, 3, 4)
-    assert attempts(anywhere, "summary") == dates(1, 2, 3, 4)
+    assert attempts(anywhere, "summary") == dates(1, 2, 3, 4, 5)
     assert stale_days(anywhere) == []
 
 

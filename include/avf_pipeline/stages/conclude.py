@@ -1,7 +1,7 @@
-"""End the run, and fail it unless every day stands as ok or review."""
+"""End the run, and fail it unless every day has a passing status."""
 
 from avf.errors import DataError
-from avf_pipeline.outcome import Outcome
+from avf_pipeline.outcome import PASSING, Outcome
 from avf_pipeline.stages.publish import bare_outcome
 from avf_pipeline.store import read_outcome
 from avf_pipeline.store.run import Run
@@ -11,7 +11,8 @@ DAYS_NAMED = 5
 
 def conclude(run: Run) -> None:
     run.update(finished=True)
-    bad = [day for day in run.days if not (day in run.published and run.published[day].good)]
+    passing = {day for day, edition in run.published.items() if edition.status in PASSING}
+    bad = [day for day in run.days if day not in passing]
     lines = [
         f"{run.name} {outcome.date} is {outcome.status}: {outcome.headline}"
         for outcome in outcomes(run.model_copy(update={"days": bad[:DAYS_NAMED]}))

@@ -21,7 +21,7 @@ from avf_pipeline.store.cache import STAGES, StageCache, Stop
 from avf_pipeline.store.manifest import Edition, Manifest, Record, fingerprint
 from avf_pipeline.store.run import Faults, Run
 
-DOWNLOADS = ("outliers", "findings", "scores", "rejected")
+NOT_COPIED = ("model", "last_good_report")
 
 
 def publish(run: Run) -> None:
@@ -112,7 +112,8 @@ def _outcome(run: Run, day: dt.date, stop: Stop | None, records: dict[str, Recor
     else:
         analysis, evaluation = load_analysis(records["score"]), load_evaluation(records["evaluate"])
         verdict = analysis.verdict
-        outcome = bare_outcome(run, day, "review" if verdict.review else "ok", verdict.headline)
+        status: Status = "review" if verdict.review else "learning" if verdict.learning else "ok"
+        outcome = bare_outcome(run, day, status, verdict.headline)
         outcome.analysis, outcome.metrics = analysis, evaluation.metrics
         outcome.change_from_previous_day = evaluation.change
         outcome.files = {name: uri for name, uri in analysis.files.items() if name != "labelled"}
@@ -134,7 +135,7 @@ def _outcome(run: Run, day: dt.date, stop: Stop | None, records: dict[str, Recor
 
 def _write_edition(outcome: Outcome, folder: str) -> None:
     files = outcome.files
-    for name in filter(files.__contains__, DOWNLOADS):
+    for name in files.keys() - NOT_COPIED:
         made, files[name] = files[name], storage.join(folder, files[name].rpartition("/")[2])
         storage.copy(made, files[name])
     files["report"] = storage.join(folder, "report.html")

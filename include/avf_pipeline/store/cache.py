@@ -14,7 +14,16 @@ from avf_pipeline.store.manifest import Record, fingerprint
 from avf_pipeline.store.run import Run
 
 STAGES = ("ingest", "validate", "score", "evaluate")
-SUMMARY_OPTIONS = ("id", "ignore", "categorical", "numeric", "label", "segment_by", "timezone")
+SUMMARY_OPTIONS = (
+    "id",
+    "ignore",
+    "categorical",
+    "numeric",
+    "sensitive",
+    "label",
+    "segment_by",
+    "timezone",
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,8 @@ class StageCache:
                 causes = (recipe.date_column, [getattr(options, key) for key in SUMMARY_OPTIONS])
             case _:
                 past = {str(day): made.fingerprint for day, made in self.baseline(day).items()}
-                history = (past, recipe.baseline.enough_days) if recipe.has_history else None
+                own = self.wanted("summary", day).fingerprint
+                history = (past, own, recipe.baseline.enough_days) if recipe.has_history else None
                 causes = (
                     day,
                     recipe.date_column,
@@ -99,8 +109,9 @@ class StageCache:
         return {past: record for past in window if (record := self.found("summary", past))}
 
     def unsummarised(self, days: list[dt.date]) -> list[dt.date]:
-        history = self.valid(self.run.history(days))
-        return [past for past in history if not self.found("summary", past)]
+        """Of these days and their baselines, those that lack a summary."""
+        needed = sorted({*days, *self.run.history(days)}) if self.run.recipe.has_history else []
+        return [day for day in self.valid(needed) if not self.found("summary", day)]
 
     def unscored(self) -> list[dt.date]:
         return [d for d in self.passed("validate", self.run.days) if not self.found("score", d)]

@@ -28,7 +28,7 @@ def command(dataset_file: Path, date: str | None, to: str | None) -> None:
     """Run a data set's DAG, with no server needed.
 
     Finished work is reused, so the same command resumes an interrupted range. It exits with 1
-    unless every day is ok or review.
+    if a day is no_data, invalid or failed.
     """
     from avf.errors import AvfError
     from avf.spark.java import require_java
