@@ -19,9 +19,8 @@ class Check(Protocol):
     @property
     def kind(self) -> PatternKind: ...
 
-    @property
-    def indexes(self) -> tuple[int, ...]:
-        """Of the features that it looks at."""
+    def columns(self, features: list[Feature]) -> list[str]:
+        """Those that it looks at."""
 
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         """The positions of the rows to flag. `in_sample` rows are those the baseline counted."""
@@ -36,6 +35,15 @@ class Check(Protocol):
 
     def past_rows(self, day: DayCounts) -> int | None:
         """How many rows of one baseline day it would flag; None if its counts cannot tell."""
+
+
+class OnFeatures:
+    """A check of scored columns, which it knows by their indexes among the features."""
+
+    indexes: tuple[int, ...]
+
+    def columns(self, features: list[Feature]) -> list[str]:
+        return [features[index].name for index in self.indexes]
 
 
 def pattern_id(kind: PatternKind, columns: list[str]) -> str:

@@ -6,11 +6,14 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
+from avf.checks import OnFeatures
 from avf.counting.features import DayCounts, Encoded, Feature
-from avf.counting.reasons import for_each_value, statement, value_reason
+from avf.counting.reasons import for_each_value, shortened, statement, value_reason
+from avf.counting.roles import Kind
 from avf.options import STRAY_PREFIX
 from avf.results import PatternKind
 from avf.serial import stored
+from avf.table.chunks import Chunk
 from avf.table.codes import positions_of
 from avf.table.values import share_text
 
@@ -19,7 +22,7 @@ RARELY_MISSING = 1 / 500
 
 @stored
 @dataclass(frozen=True)
-class Missing:
+class Missing(OnFeatures):
     kind: ClassVar[PatternKind] = "missing"
     indexes: tuple[int]
 
@@ -56,27 +59,24 @@ class Missing:
 
 @stored
 @dataclass(frozen=True)
-class Stray:
+class Stray(OnFeatures):
     kind: ClassVar[PatternKind] = "stray"
     indexes: tuple[int]
 
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
-        name = STRAY_PREFIX + rows.features[self.indexes[0]].name
-        if rows.chunk.schema.get_field_index(name) < 0:
-            return np.empty(0, np.intp)
-        return np.flatnonzero(rows.chunk.column(name).is_valid().to_numpy(zero_copy_only=False))
+        return _strays(rows.chunk, rows.features[self.indexes[0]].name)
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
         feature = rows.features[self.indexes[0]]
 
         def describe(value: str | None, code: int) -> str:
-            return f"{statement(feature, value, code)}: not a {_expected(feature)}"
+            return f"{statement(feature, value, code)}: not a {_expected(feature.kind)}"
 
         return for_each_value(rows, self.indexes[0], positions, describe)
 
     def describe(self, features: list[Feature]) -> str:
         feature = features[self.indexes[0]]
-        return f"{feature.name} is not a {_expected(feature)}"
+        return f"{feature.name} is not a {_expected(feature.kind)}"
 
     def past_rows(self, day: DayCounts) -> int:
         return day.column(*self.indexes).strays
@@ -85,5 +85,39 @@ class Stray:
         return True
 
 
-def _expected(feature: Feature) -> str:
-    return "time" if feature.kind == "time" else "number"
+@stored
+@dataclass(frozen=True)
+class UnscoredStray:
+    kind: ClassVar[PatternKind] = "stray"
+    column: str
+    holds: Kind
+
+    def columns(self, features: list[Feature]) -> list[str]:
+        return [self.column]
+
+    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
+        return _strays(rows.chunk, self.column)
+
+    def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
+        cells = rows.chunk.values_at(STRAY_PREFIX + self.column, positions).to_pylist()
+        expected = _expected(self.holds)
+        return pa.array([f"{self.column} = {shortened(cell)}: not a {expected}" for cell in cells])
+
+    def describe(self, features: list[Feature]) -> str:
+        return f"{self.column} is not a {_expected(self.holds)}"
+
+    def past_rows(self, day: DayCounts) -> None:
+        return None
+
+    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
+        return True
+
+
+def _strays(chunk: Chunk, name: str) -> np.ndarray:
+    if chunk.schema.get_field_index(STRAY_PREFIX + name) < 0:
+        return np.empty(0, np.intp)
+    return np.flatnonzero(chunk.column(STRAY_PREFIX + name).is_valid())
+
+
+def _expected(kind: Kind) -> str:
+    return kind if kind in ("time", "date") else "number"

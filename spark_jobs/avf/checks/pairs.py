@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
+from avf.checks import OnFeatures
 from avf.counting.features import DayCounts, Encoded, Feature
 from avf.counting.reasons import level_statement
 from avf.results import PatternKind
@@ -25,7 +26,7 @@ STRAYING = 0.08
 
 @stored
 @dataclass(frozen=True)
-class BrokenPair:
+class BrokenPair(OnFeatures):
     kind: ClassVar[PatternKind] = "broken_pair"
     indexes: tuple[int, int]
     partners: np.ndarray

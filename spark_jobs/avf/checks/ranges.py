@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
+from avf.checks import OnFeatures
 from avf.counting.features import DayCounts, Encoded, Feature
 from avf.counting.reasons import for_each_value, statement
 from avf.results import PatternKind
@@ -22,7 +23,7 @@ MIN_NUMBERS = 20
 
 @stored
 @dataclass(frozen=True)
-class OutOfRange:
+class OutOfRange(OnFeatures):
     kind: ClassVar[PatternKind] = "out_of_range"
     indexes: tuple[int]
     usual: tuple[float, float]

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from avf.checks import OnFeatures
 from avf.checks.spelling import Spelling
 from avf.counting.features import DayCounts, Encoded, Feature
 from avf.counting.reasons import for_each_value, shortened, value_reason, values_at
@@ -26,7 +27,7 @@ ROUTINE_NOVELTY = {True: 0.005, False: 0.02}
 
 @stored
 @dataclass(frozen=True)
-class RareValue:
+class RareValue(OnFeatures):
     kind: ClassVar[PatternKind] = "rare_value"
     indexes: tuple[int]
     limit: int
