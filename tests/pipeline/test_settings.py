@@ -44,10 +44,10 @@ def test_a_file_saved_on_windows_loads(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("sorce: a.csv", "sorce is not a setting; did you mean source?"),
-        ("source: a\ndelimiter: ;", "did you mean read.delimiter?"),
-        ("source: a\nbaseline: {day: 3}", "did you mean baseline.days?"),
-        ("source: a\nTop: 3", "did you mean top?"),
+        ("sorce: a.csv", "sorce is not a setting; did you mean 'source'?"),
+        ("source: a\ndelimiter: ;", "did you mean 'read.delimiter'?"),
+        ("source: a\nbaseline: {day: 3}", "did you mean 'baseline.days'?"),
+        ("source: a\nTop: 3", "did you mean 'top'?"),
         ("top: 3", "source is missing"),
         ("source: a\ntop: many", "top: Input should be a valid integer"),
         ("source: a\ntop: 0", "top must be from 1"),
@@ -61,6 +61,9 @@ def test_a_file_saved_on_windows_loads(tmp_path, encoding):
         ("source: a\nbaseline: {days: 3, min_days: 5}", "too few"),
         ("source: ftp://host/a.csv", "use a path, s3://"),
         ("source: a\nspark: {target: emr-cluster, cluster_id: j-1}", "EMR needs a store on s3://"),
+        ("source: in/{date/*.csv", "source: {date/*.csv has no closing brace"),
+        ("source: a\nsuite: https://host/s.json", "suite: a web address cannot be used"),
+        ("source: a\nclosed: [sat, weekend]", "closed: 'weekend' is not a weekday"),
         ("", "expected settings"),
     ],
 )
@@ -94,3 +97,8 @@ def test_every_shipped_data_set_loads():
     datasets, broken = load_datasets(shipped_files())
     assert not broken
     assert len(datasets) == 8
+
+
+def test_closed_days_take_any_spelling(tmp_path):
+    assert load(tmp_path, "source: a\nclosed: SAT").closed == ("saturday",)
+    assert load(tmp_path, "source: a\nclosed: [Sunday, sat, sun]").closed == ("saturday", "sunday")

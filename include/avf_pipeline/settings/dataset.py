@@ -17,6 +17,7 @@ from avf_pipeline.settings.spark import SparkSettings
 DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 ANY_FILE_DAG = "avf-any-file"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def dag_id(name: str) -> str:
@@ -72,6 +73,18 @@ class Recipe(_Settings):
     baseline: BaselineSettings = BaselineSettings()
     mutes: tuple[Mute, ...] = ()
     sensitivity: Literal["low", "normal", "high"] = "normal"
+    closed: tuple[str, ...] = ()
+    """The weekdays on which no data is expected, as in `WEEKDAYS`."""
+
+    @field_validator("closed", mode="before")
+    @classmethod
+    def _weekdays(cls, given: Any) -> tuple[str, ...]:
+        names = [str(name) for name in (given if isinstance(given, list | tuple) else [given])]
+        known = {spelling: day for day in WEEKDAYS for spelling in (day, day[:3])}
+        for name in names:
+            if name.lower() not in known:
+                raise ValueError(f"{name!r} is not a weekday, such as sat or Saturday")
+        return tuple(sorted({known[name.lower()] for name in names}, key=WEEKDAYS.index))
 
     @field_validator("name")
     @classmethod
@@ -85,6 +98,8 @@ class Recipe(_Settings):
     def _knows_its_fields(cls, template: str | None) -> str | None:
         if unknown := re.search(r"\{+[^{}]*\}+", DATE_FIELD.sub("", template or "")):
             raise ValueError(f"{unknown[0]} is unknown: write {{date}} or {{date:%Y/%m/%d}}")
+        if unclosed := re.search(r"\{date\b.*", DATE_FIELD.sub("", template or "")):
+            raise ValueError(f"{unclosed[0].partition('?')[0]} has no closing brace")
         return template
 
     @field_validator("store")
@@ -149,6 +164,13 @@ class Dataset(Recipe):
     aws_conn_id: str | None = None
     spark: SparkSettings = SparkSettings.model_validate({})
     notify: NotifySettings = NotifySettings()
+
+    @field_validator("suite")
+    @classmethod
+    def _is_a_file(cls, suite: str | None) -> str | None:
+        if suite and storage.is_http(suite):
+            raise ValueError("a web address cannot be used; save the suite in expectations/")
+        return suite
 
     @property
     def worker_limit(self) -> float | None:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from avf import storage
 from avf.storage import FileInfo
+from avf_pipeline.sources.layouts import refuse, table_above, table_among
 
 # What Spark, Hadoop, editors, browsers and operating systems leave beside the data.
 NOT_DATA = re.compile(
@@ -16,6 +17,15 @@ NOT_DATA = re.compile(
 def find_files(pattern: str) -> list[FileInfo]:
     """The files of a path, folder, glob or address, in name order. `**` crosses folders."""
     uri = storage.absolute(pattern)
+    files = matching_files(uri)
+    uris = [file.uri for file in files]
+    if uris != [uri] and not storage.is_http(uri):
+        refuse(table_among(uris) or table_above(uris))
+    return files
+
+
+def matching_files(uri: str) -> list[FileInfo]:
+    """As `find_files`, without looking for a table in the folders above."""
     if storage.is_http(uri):
         return [file] if (file := storage.stat(uri)) else []
     # Names and brackets are first tried as they stand: `exports [old]` is no pattern.
@@ -44,7 +54,9 @@ def _file_or_folder(uri: str) -> list[FileInfo]:
     if not uri.endswith("/") and not is_bucket and (file := storage.stat(uri)):
         return [file]
     below = len(uri.rstrip("/")) + 1
-    return [file for file in storage.list_files(uri) if is_data(file.uri[below:])]
+    files = storage.list_files(uri)
+    refuse(table_among(file.uri for file in files))
+    return [file for file in files if is_data(file.uri[below:])]
 
 
 def _local_matches(root: str, parts: list[str]) -> list[FileInfo]:

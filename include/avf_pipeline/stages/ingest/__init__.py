@@ -7,6 +7,7 @@ from avf import storage
 from avf.table.engine import Engine
 from avf_pipeline.settings import Recipe
 from avf_pipeline.sources.files.find import find_files
+from avf_pipeline.stages.ingest import kept
 from avf_pipeline.stages.ingest.raw import address, keep_raw
 from avf_pipeline.stages.ingest.split import split_by_day
 from avf_pipeline.stages.ingest.typed import convert_raw
@@ -24,7 +25,8 @@ def ingest(
     """
     work = _Ingest(run, source or run.recipe, engine, limit)
     work.do(run.days)
-    going_on = [day for day in run.days if day not in work.faults and work.has_rows(day)]
+    # A day with no data needs its window too, which tells whether any was to be expected.
+    going_on = [day for day in run.days if day not in work.faults and not work.is_invalid(day)]
     work.do([day for day in run.history(going_on) if day not in run.days])
     run.end_stage(
         "ingest", work.faults, ingested=work.records, deferred=work.deferred, seen=work.seen
@@ -39,8 +41,8 @@ class _Ingest:
         self.deferred: list[dt.date] = []
         self.faults: Faults = {}
 
-    def has_rows(self, day: dt.date) -> bool:
-        return day in self.deferred or self.records[day].done
+    def is_invalid(self, day: dt.date) -> bool:
+        return day not in self.deferred and self.records[day].status == "invalid"
 
     def do(self, days: list[dt.date]) -> None:
         days = [day for day in days if day not in self.records]
@@ -59,15 +61,17 @@ class _Ingest:
         files = [] if unmarked else find_files(pattern)
         if self._too_large(files):
             self.deferred.append(day)
-        elif raw := self._raw(day, pattern, files) or self._kept(day, "raw"):
-            self._adopt(day, convert_raw(self.run, day, raw, self.engine), raw)
+        elif raw := self._raw(day, pattern, files):
+            earlier, notice = kept.copies_of_lost_files(self.run, day, raw)
+            self._adopt(day, convert_raw(self.run, day, raw, self.engine), raw, *earlier)
+            self._add_notice(day, notice)
         else:
-            self._adopt(day, unmarked or _no_data(f"No files at {storage.shown(pattern)}"))
+            self._fall_back(day, unmarked or _no_data(f"No files at {storage.shown(pattern)}"))
 
     def _from_one_source(self, days: list[dt.date]) -> None:
         for day in days:
             if unmarked := self._unmarked(day):
-                self._adopt(day, self._kept(day, "ingest") or unmarked)
+                self._fall_back(day, unmarked)
         days = [day for day in days if day not in self.records]
         if not days:
             return
@@ -84,7 +88,10 @@ class _Ingest:
         by_day = split_by_day(self.run, whole, days, self.engine) if split else {}
         for day in days:
             found = by_day.get(day, whole)
-            self._adopt(day, found if found.done else self._kept(day, "ingest") or found)
+            if found.done or (found.status == "invalid" and day in self.run.days):
+                self._adopt(day, found)
+            else:
+                self._fall_back(day, found)
 
     def _unmarked(self, day: dt.date) -> Record | None:
         marker = self.source.marker and address(self.source.marker, day)
@@ -98,13 +105,20 @@ class _Ingest:
     def _raw(self, day: Day, pattern: str, files: list[storage.FileInfo]) -> Record | None:
         return keep_raw(self.run, day, pattern, files, self.engine) if files else None
 
-    def _kept(self, day: dt.date, stage: str) -> Record | None:
-        """Sources drop their old days. A baseline then goes on using the copy that was kept."""
-        if day in self.run.days:
-            return None
-        manifest = self.run.store.manifest(self.run.name, day)
-        kept = (manifest.records[key] for key in (manifest.head.records if manifest.head else []))
-        return next((record for record in kept if record.stage == stage), None)
+    def _fall_back(self, day: dt.date, absent: Record) -> None:
+        """Sources drop their old days. Such a day goes on with the copy that was kept."""
+        if raws := kept.raw_copies(self.run, day):
+            self._adopt(day, convert_raw(self.run, day, raws[0], self.engine), *raws)
+        elif rows := kept.typed_copy(self.run, day):
+            self._adopt(day, rows)
+        else:
+            self._adopt(day, absent)
+            return
+        self._add_notice(day, f"{absent.cause}. The copy kept from an earlier run was used.")
+
+    def _add_notice(self, day: dt.date, notice: str | None) -> None:
+        if notice and day in self.run.days and self.records[day].done:
+            self.records[day] = kept.with_notice(self.run, day, self.records[day], notice)
 
     def _adopt(self, day: dt.date, record: Record, *made_from: Record) -> None:
         self._move_head(day, record, *made_from)

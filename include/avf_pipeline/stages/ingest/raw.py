@@ -14,7 +14,7 @@ from avf.errors import SettingError, StorageError
 from avf.table.engine import Engine
 from avf_pipeline.settings.dataset import for_day
 from avf_pipeline.settings.loading import PACKAGE
-from avf_pipeline.sources.files.find import find_files
+from avf_pipeline.sources.files.find import matching_files
 from avf_pipeline.store import Day, read_committed
 from avf_pipeline.store.manifest import Record, fingerprint
 from avf_pipeline.store.run import Run
@@ -29,6 +29,7 @@ class RawFile(BaseModel):
 
 
 RAW_FILES = TypeAdapter(list[RawFile])
+RAW_LIST = "files.json"
 
 
 def address(template: str, day: dt.date) -> str:
@@ -52,18 +53,23 @@ def keep_raw(
             partial(_copy, record.folder, run.recipe.source), list(enumerate(files)), "Copying"
         )
         # A download is one version by itself, and a server may stamp each reply anew.
-        if not storage.is_http(pattern) and (changed := set(files) ^ set(find_files(pattern))):
+        now = files if storage.is_http(pattern) else matching_files(pattern)
+        if changed := set(files) ^ set(now):
             first = min(file.uri for file in changed)
             raise StorageError(f"{first}: it changed while the source was being read")
-        storage.write_bytes(record.file("files.json"), RAW_FILES.dump_json(kept))
-        record.content = fingerprint([(file.name, file.sha256) for file in kept])
+        storage.write_bytes(record.file(RAW_LIST), RAW_FILES.dump_json(kept))
+        record.content = content_of(kept)
 
     wanted = Record(stage="raw", fingerprint=fingerprint(versions))
     return run.store.once(run.name, day, wanted, build)
 
 
+def content_of(files: list[RawFile]) -> str:
+    return fingerprint([(file.name, file.sha256) for file in files])
+
+
 def raw_files(record: Record) -> list[RawFile]:
-    return RAW_FILES.validate_json(read_committed(record.file("files.json")))
+    return RAW_FILES.validate_json(read_committed(record.file(RAW_LIST)))
 
 
 def _folder_of(package: str) -> str:

@@ -1,0 +1,3 @@
+from tests.pipeline.conftest import anywhere, project
+
+__all__ = ["anywhere", "project"]
