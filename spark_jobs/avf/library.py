@@ -124,7 +124,7 @@ def parse_settings(settings: dict[str, Any]) -> tuple[Options, Thresholds]:
     if options.get("aggregate", "sum") not in ("sum", "mean"):
         raise SettingError(f"aggregate must be sum or mean, not {options['aggregate']!r}")
     thresholds = {name: settings[name] for name in THRESHOLDS if name in settings}
-    return Options(findings=False, **options), Thresholds(**thresholds)
+    return Options(findings=False, numbers_in_text=True, **options), Thresholds(**thresholds)
 
 
 def no_such_setting(name: str, known: Sequence[str]) -> SettingError:

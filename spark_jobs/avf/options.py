@@ -36,13 +36,15 @@ class Options:
     numeric: tuple[str, ...] = ()
     """Columns always binned."""
     sensitive: tuple[str, ...] = ()
-    """Columns whose values are masked in every output."""
+    """Columns that are not scored, and whose values are masked in every output."""
     label: str | None = None
     outlier: tuple[str, ...] = ()
     """The label's values that mark an outlier; by default 1 or true."""
     segment_by: str | None = None
     timezone: str | None = None
     """The clock that gives a time with an offset its hour; by default its column's own."""
+    numbers_in_text: bool = False
+    """Score a text column of numbers as numbers. For rows that no reader has given types."""
     findings: bool = True
     all_scores: bool = False
 

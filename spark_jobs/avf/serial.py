@@ -1,25 +1,42 @@
-"""Summaries and models as bytes: a zip of JSON and raw arrays, with no pickle and no code."""
+"""Summaries and models as bytes: a zip of JSON and compressed arrays, with no pickle or code."""
 
 import dataclasses
 import io
 import json
 import zipfile
+import zlib
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from avf.errors import DataError
+from avf.migrations import FORMAT_VERSION, migrate
 
-FORMAT_VERSION = 1
 Stored = TypeVar("Stored")
+NOT_SAVED = {"saved": False}
+"""As the metadata of a field that has a default, leaves the field out of the file."""
+
 _CLASSES: dict[str, type] = {}
+_TAGS: dict[type, str] = {}
 
 
-def stored(cls: type[Stored]) -> type[Stored]:
-    """Let a dataclass be saved. Its name and fields become part of the format."""
-    _CLASSES[cls.__name__] = cls
-    return cls
+def stored(tag: Any) -> Callable[[type[Stored]], type[Stored]]:
+    """Let a dataclass be saved under a tag. The tag and the fields' names are the format.
+
+    A new field needs a default. Any other change needs a step in `avf.migrations`.
+    """
+
+    def register(cls: type[Stored]) -> type[Stored]:
+        if tag in _CLASSES:
+            raise TypeError(f"{_CLASSES[tag].__name__} already has the tag {tag!r}")
+        _CLASSES[tag], _TAGS[cls] = cls, tag
+        return cls
+
+    if isinstance(tag, type):
+        return stored(tag.__name__.lower())(tag)
+    return register
 
 
 def dumps(value: object) -> bytes:
@@ -27,8 +44,10 @@ def dumps(value: object) -> bytes:
     tree = {"format_version": FORMAT_VERSION, "value": _to_json(value, arrays)}
     result = io.BytesIO()
     with zipfile.ZipFile(result, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("tree.json"), json.dumps(tree))
-        archive.writestr(zipfile.ZipInfo("arrays"), arrays.getvalue())
+        text = json.dumps(tree, separators=(",", ":"))
+        archive.writestr(zipfile.ZipInfo("tree.json"), text, zipfile.ZIP_DEFLATED)
+        packed = pa.Codec("zstd", 3).compress(arrays.getbuffer(), asbytes=True)
+        archive.writestr(zipfile.ZipInfo("arrays.zst"), packed)
     return result.getvalue()
 
 
@@ -37,14 +56,22 @@ def loads(content: bytes, expected: type[Stored]) -> Stored:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             tree = json.loads(archive.read("tree.json"))
-            if tree["format_version"] > FORMAT_VERSION:
+            version = tree["format_version"]
+            if version > FORMAT_VERSION:
                 raise DataError("saved by a newer version of avf-pipeline; upgrade to read it")
-            value = _from_json(tree["value"], memoryview(archive.read("arrays")))
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
+            value = _from_json(migrate(tree["value"], version), _read_arrays(archive, version))
+    except (zipfile.BadZipFile, zlib.error, OSError, KeyError, TypeError, ValueError) as error:
         raise wrong from error
     if not isinstance(value, expected):
         raise wrong
     return value
+
+
+def _read_arrays(archive: zipfile.ZipFile, version: int) -> memoryview:
+    if version == 1:
+        return memoryview(archive.read("arrays"))
+    packed = pa.py_buffer(archive.read("arrays.zst"))
+    return memoryview(pa.input_stream(packed, compression="zstd").read())
 
 
 def _to_json(value: Any, arrays: io.BytesIO) -> Any:
@@ -69,11 +96,11 @@ def _to_json(value: Any, arrays: io.BytesIO) -> Any:
             return {"dict": [[key, _to_json(item, arrays)] for key, item in value.items()]}
         case None | str() | int() | float():
             return value
-    name = type(value).__name__
-    if name not in _CLASSES:
-        raise TypeError(f"{name} is not marked @stored")
-    fields = {f.name: _to_json(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
-    return {"class": name, "fields": fields}
+    if type(value) not in _TAGS:
+        raise TypeError(f"{type(value).__name__} is not marked @stored")
+    names = [f.name for f in dataclasses.fields(value) if f.metadata != NOT_SAVED]
+    fields = {name: _to_json(getattr(value, name), arrays) for name in names}
+    return {"tag": _TAGS[type(value)], "fields": fields}
 
 
 def _from_json(tree: Any, arrays: memoryview) -> Any:
@@ -90,14 +117,13 @@ def _from_json(tree: Any, arrays: memoryview) -> Any:
             return tuple(_from_json(items, arrays))
         case {"dict": items}:
             return {key: _from_json(item, arrays) for key, item in items}
-        case {"class": name, "fields": fields}:
-            return _CLASSES[name](**{key: _from_json(item, arrays) for key, item in fields.items()})
+        case {"tag": tag, "fields": fields}:
+            return _CLASSES[tag](**{key: _from_json(item, arrays) for key, item in fields.items()})
     return tree
 
 
 def _ipc(table: pa.Table) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="lz4" if table.nbytes > 1 << 16 else None)
-    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+    with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     return sink.getvalue()

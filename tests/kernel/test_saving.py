@@ -3,6 +3,7 @@ import pytest
 
 from avf import serial
 from avf.errors import DataError
+from avf.methods.subspace import penalties, splits, tables
 from avf.model.detector import Model
 from avf.model.fitting import fit
 from avf.options import METHODS, Options
@@ -22,10 +23,27 @@ def test_a_saved_model_says_the_same(method):
     model = model_of(method)
     before, after = (m.view(TableChunk(TABLE)) for m in (model, Model.from_bytes(model.to_bytes())))
     assert after.scores().tolist() == before.scores().tolist()
-    reasons = [
-        [flags.reasons for flags in view.findings(in_sample=True)] for view in (before, after)
-    ]
-    assert reasons[0] == reasons[1] != []
+    assert after.causes() == before.causes()
+
+
+def test_a_saved_model_does_not_depend_on_the_code_s_constants(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(splits, "TABLES", 20)
+        patch.setattr(splits, "DEPTH", 6)
+        for module in (tables, penalties):
+            patch.setattr(module, "FIXED_POINT", 100)
+        model = model_of("subspace")
+        before = model.view(TableChunk(TABLE)).scores()
+    after = Model.from_bytes(model.to_bytes()).view(TableChunk(TABLE)).scores()
+    assert after.tolist() == before.tolist()
+    assert after.tolist() != model_of("subspace").view(TableChunk(TABLE)).scores().tolist()
+
+
+def test_a_class_can_be_renamed(monkeypatch):
+    model = model_of("avf")
+    saved = model.to_bytes()
+    monkeypatch.setattr(Model, "__name__", "Renamed")
+    assert model.to_bytes() == saved
 
 
 def test_a_damaged_or_newer_file_is_refused(monkeypatch):

@@ -93,17 +93,41 @@ def test_no_rows_in_gives_no_rows_out():
         avf.fit(frame[:0])
 
 
-def test_reasons_mask_sensitive_columns():
-    frame = pd.DataFrame({"diagnosis": ["common"] * 99 + ["secret"]})
-    reason = avf.fit(frame, sensitive="diagnosis").score(frame).avf_reason[99]
-    assert "diagnosis" in reason and "secret" not in reason and "= common" not in reason
+@pytest.mark.parametrize("more", [{}, {"segment_by": "hiv"}, {"categorical": "all"}])
+def test_a_sensitive_column_leaves_no_trace_in_the_model(more):
+    frame = pd.DataFrame({"ward": list("aab") * 100, "hiv": ["no"] * 150 + ["yes"] * 150})
+    other = frame.assign(hiv=["no"] * 299 + ["yes"])
+    model, of_other = (avf.fit(each, sensitive="hiv", **more) for each in (frame, other))
+    assert model.skipped["hiv"].startswith("sensitive")
+    assert model.model.to_bytes() == of_other.model.to_bytes()
+    assert added(model.score(frame)) == added(model.score(other))
+
+
+@pytest.mark.parametrize("extreme", [np.inf, -np.inf, 1e308])
+def test_an_infinite_number_among_whole_ones_ranks_first(extreme):
+    frame = pd.DataFrame({"n": [*np.arange(200.0) % 50, extreme]})
+    assert avf.fit(frame).score(frame).avf_score.argmin() == 200
+
+
+@pytest.mark.parametrize("rows", [60, 20_000])
+def test_numbers_stored_as_text_score_as_numbers(rows):
+    numbers = pd.DataFrame({"n": np.random.default_rng(0).integers(1, 500, rows)})
+    numbers.loc[7, "n"] = 99_999
+    scored, of_text = (avf.fit(each).score(each) for each in (numbers, numbers.astype(str)))
+    assert of_text.avf_score.argmin() == 7
+    assert added(of_text) == added(scored)
+
+
+def test_digits_with_leading_zeros_stay_text():
+    frame = pd.DataFrame({"branch": [f"{n % 100:03}" for n in range(1000)]})
+    assert avf.fit(frame).columns == {"branch": "by value: 100 values"}
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"ignore": "Colour"}, "no column 'Colour'; did you mean 'colour'"),
-        ({"sensitiv": "colour"}, "did you mean sensitive"),
+        ({"sensitiv": "colour"}, "did you mean 'sensitive'"),
         ({"lower_quantile": 5}, "from 0 to 0.5"),
         ({"upper_quantile": 0.01}, "from 0.5 to 1"),
         ({"lower": 2, "upper": 1}, "all rows would be flagged"),
@@ -129,7 +153,7 @@ def test_a_saved_model_scores_the_same(tmp_path, bucket):
     for path in (tmp_path / "model.avf", f"{bucket}/model.avf"):
         model.save(path)
         assert avf.load(path).score(table) == model.score(table)
-    assert zipfile.ZipFile(tmp_path / "model.avf").namelist() == ["tree.json", "arrays"]
+    assert zipfile.ZipFile(tmp_path / "model.avf").namelist() == ["tree.json", "arrays.zst"]
 
 
 def test_loading_names_what_is_wrong(tmp_path):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avf.methods.subspace.axes import narrowed
-from avf.methods.subspace.evidence import Bands
-from avf.methods.subspace.questions import CELLS, TABLES, Questions
+from avf.methods.subspace.axes import quantized
+from avf.methods.subspace.explainer import Bands
+from avf.methods.subspace.splits import DEPTH, TABLES, Splits
 from avf.methods.subspace.weights import weights_of
 from avf.model.detector import Model
 from avf.model.fitting import fit
@@ -191,15 +191,15 @@ def test_any_numbers_get_a_finite_score_and_a_reason(rows):
 
 @given(st.lists(st.floats(width=32, allow_nan=False), min_size=2))
 def test_narrowing_keeps_the_order(numbers):
-    places = narrowed(np.unique(np.array(numbers, np.float32)))
-    assert (places[1:] >= places[:-1]).all()
+    matrix = quantized(np.unique(np.array(numbers, np.float32)))
+    assert (matrix[1:] >= matrix[:-1]).all()
 
 
 @given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=50))
 def test_a_band_holds_just_the_numbers_that_its_text_describes(numbers):
     numbers = np.sort(numbers)
     bands = Bands.of(numbers)
-    marks = bands.marks(numbers)
+    marks = bands.encode(numbers)
     for mark in set(marks.tolist()):
         _, first, last, text = bands.condition(0, mark)
         edge = float(text.removeprefix("over ").split()[0].replace(",", ""))
@@ -209,15 +209,15 @@ def test_a_band_holds_just_the_numbers_that_its_text_describes(numbers):
         assert np.array_equal((marks >= first) & (marks <= last), described)
 
 
-def test_a_cell_is_the_answers_read_as_a_binary_number():
+def test_a_cell_is_the_sides_read_as_a_binary_number():
     values = np.random.default_rng(0).normal(size=(4, 9000)).astype(np.float32)
-    questions, places = Questions.draw(values, np.ones(4, bool), np.ones(4)), narrowed(values)
+    splits, matrix = Splits.draw(values, np.ones(4, bool), np.ones(4)), quantized(values)
     expected = np.zeros((TABLES, 9000), int)
-    for axes, cuts in zip(questions.axes, questions.cuts, strict=True):
-        expected = 2 * expected + (places[axes] > cuts[:, None])
+    for axes, cuts in zip(splits.axes, splits.cuts, strict=True):
+        expected = 2 * expected + (matrix[axes] > cuts[:, None])
     found = np.full_like(expected, -1)
-    for tables, rows, cells in questions.cells(places):
-        found[tables, rows] = cells % CELLS
+    for tables, rows, cells in splits.cells(matrix):
+        found[tables, rows] = cells % (1 << DEPTH)
     assert np.array_equal(found, expected)
 
 

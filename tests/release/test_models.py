@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import avf
+from avf import serial
+from avf.counting.summary import Summary
 
 NAMES = ["subspace", "avf", "avf-mean", "log-frequency", "segments", "daily"]
 ADDED = ["avf_score", "avf_outlier"]
@@ -27,6 +29,23 @@ def test_a_released_model_scores_as_before(models, file):
     assert then["avf_outlier"].any()
     pd.testing.assert_frame_equal(now[ADDED], then[ADDED], check_exact=True)
     assert now["avf_reason"].notna().equals(then["avf_reason"].notna())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_released_model_saved_again_scores_as_before(models, name, tmp_path):
+    avf.load(models / f"{name}.avf").save(tmp_path / "again.avf")
+    now = avf.load(tmp_path / "again.avf").score(pd.read_parquet(models / "rows.parquet"))
+    assert now["avf_score"].equals(pd.read_parquet(models / f"{name}-scored.parquet")["avf_score"])
+
+
+def test_released_day_summaries_load():
+    with tarfile.open(Path(__file__).parent / "v1/project.tar.xz") as archive:
+        files = [archive.extractfile(f).read() for f in archive if f.name.endswith("summary.avf")]
+    assert files
+    for summary in (serial.loads(content, Summary) for content in files):
+        assert summary.rows == len(summary.sample) == 300
+        assert summary.columns["country"].values.counts.sum() == 300
+        assert summary.columns["amount"].rows == 300
 
 
 @pytest.mark.spark

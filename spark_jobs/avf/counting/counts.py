@@ -19,7 +19,7 @@ TOO_MANY = f"over {MAX_VALUES:,} distinct values"
 MAX_DECLARED_VALUES = 10_000_000
 
 
-@stored
+@stored("value_counts")
 @dataclass(frozen=True)
 class ValueCounts:
     values: pa.Array
@@ -34,7 +34,7 @@ class ValueCounts:
         return cls(distinct, add_up(encoded.indices.to_numpy(), counts, len(distinct)))
 
 
-@stored
+@stored("column_counts")
 @dataclass(frozen=True)
 class ColumnCounts:
     kind: Kind

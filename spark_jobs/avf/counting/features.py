@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf.counting.counts import ColumnCounts
-from avf.counting.roles import FEW_NUMBERS, Kind, forced_categorical, why_unscorable
+from avf.counting.roles import SENSITIVE, Kind, few_numbers, forced_categorical, why_unscorable
 from avf.counting.summary import Summary
 from avf.options import Options
 from avf.results import MASK
@@ -19,7 +19,7 @@ from avf.table.codes import Coded
 from avf.table.values import as_numbers, counted, number_text, without_markers
 
 
-@stored
+@stored("feature")
 @dataclass(frozen=True)
 class Feature:
     """Codes: one per value or bin, then missing, then unseen (or below and above the bins)."""
@@ -31,6 +31,7 @@ class Feature:
     """Sorted texts; for a time, its hours. None for a binned number."""
     bins: Bins | None = None
     sensitive: bool = False
+    """Set where a model scores a column that was declared sensitive later."""
     zone: str | None = None
     """For a time, the clock that its hours are on."""
 
@@ -115,14 +116,14 @@ def feature_from(name: str, column: ColumnCounts, options: Options) -> Feature |
     """The feature, or why the column is not scored."""
     if column.skipped:
         return column.skipped
-    sensitive = name in options.sensitive
+    if name in options.sensitive:  # A stored summary may be older than the setting.
+        return SENSITIVE
     table = column.values
     distinct = len(table.values) - table.values.null_count if table else None
-    # On a small table, a few numbers are already nearly all unique.
-    few = max(min(options.bins, FEW_NUMBERS), min(FEW_NUMBERS, column.rows // 4))
+    few = few_numbers(column.rows, options.bins)
     if column.histogram and (distinct is None or distinct > few):
         histogram = column.histogram.coarsened(options.bins)
-        return Feature(name, "number", histogram.counts, bins=histogram.bins, sensitive=sensitive)
+        return Feature(name, "number", histogram.counts, bins=histogram.bins)
 
     assert table is not None
     order = pc.sort_indices(table.values).to_numpy()[:distinct]
@@ -132,7 +133,7 @@ def feature_from(name: str, column: ColumnCounts, options: Options) -> Feature |
         return why
     counts = np.append(counts, [column.rows - counts.sum(), 0])
     zone = options.timezone if column.kind == "time" else None
-    return Feature(name, column.kind, counts, values, sensitive=sensitive, zone=zone)
+    return Feature(name, column.kind, counts, values, zone=zone)
 
 
 class Encoded:

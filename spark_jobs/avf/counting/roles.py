@@ -1,4 +1,4 @@
-"""How each column is treated. The first rows settle how it is counted; the counts, the rest."""
+"""How each column is treated. The first rows decide how it is counted."""
 
 import re
 from dataclasses import dataclass
@@ -10,16 +10,32 @@ import pyarrow.compute as pc
 
 from avf.errors import SettingError, did_you_mean
 from avf.options import RESERVED_PREFIX, Options
-from avf.table.values import as_numbers, as_text, is_number, is_text, is_time, plain_type, whole
+from avf.table.values import (
+    NUMBER,
+    as_numbers,
+    as_text,
+    is_number,
+    is_text,
+    is_time,
+    plain_type,
+    whole,
+    without_markers,
+)
 
 HEAD_ROWS = 8192
 FEW_NUMBERS = 32
 """A numeric column with more distinct values is binned."""
+NUMBERS_SHARE = 0.95
 IDENTIFIER = "an identifier"
+DATE = "a date, which does not repeat"
+SENSITIVE = "sensitive"
+"""Counts, reasons and the order of rows would all tell something of a masked value."""
 
 Kind = Literal["text", "number", "time", "date", "empty"]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CODE = r"^0\d|^\+?\d{16,}$"
+"""Digits that a number would not keep: a leading zero, or too many."""
 _NAMING_WORDS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "sku", "no"}
 _COUNTING_WORDS = {"index", "idx", "row", "rownum", "line", "seq", "record", "unnamed", "column"}
 
@@ -70,6 +86,11 @@ def forced_categorical(name: str, options: Options) -> bool:
     return everything or name in options.categorical
 
 
+def few_numbers(rows: int, bins: int = Options.bins) -> int:
+    """The most distinct numbers that are counted by value. A small table allows fewer."""
+    return max(min(bins, FEW_NUMBERS), min(FEW_NUMBERS, rows // 4))
+
+
 def names_things(name: str) -> bool:
     """As merchant_id and zipCode do: such numbers have no size."""
     *first, last = [word.lower() for word in _WORD.findall(name)] or [""]
@@ -94,6 +115,8 @@ def _plan(name: str, head: pa.Array, options: Options) -> Plan:
     kind = kind_of(type_)
     if name == options.label:
         return Plan(kind, skipped="the label")
+    if name in options.sensitive:
+        return Plan(kind, skipped=SENSITIVE)
     if name in options.id:
         return Plan(kind, skipped=IDENTIFIER)
     if name in options.ignore:
@@ -105,11 +128,13 @@ def _plan(name: str, head: pa.Array, options: Options) -> Plan:
     if forced_categorical(name, options) or name == options.segment_by:
         return Plan("empty" if kind == "empty" else "text", by_value=True)
     if kind == "date":
-        return Plan(kind, skipped="a date, which does not repeat")
+        return Plan(kind, skipped=DATE)
+    if options.numbers_in_text and is_text(type_) and _holds_numbers(head):
+        kind = "number"
     if kind == "number":
         numbers = as_numbers(head)
         integral = not (numbers != np.floor(numbers))[~np.isnan(numbers)].any()
-        if integral and _numbers_rows(name, numbers):
+        if integral and _is_row_id(name, numbers):
             return Plan(kind, skipped=IDENTIFIER)
         if not (integral and names_things(name)):
             few = len(np.unique(numbers[:1024])) <= FEW_NUMBERS + 1
@@ -121,15 +146,25 @@ def _plan(name: str, head: pa.Array, options: Options) -> Plan:
     return Plan(kind, by_value=True)
 
 
-def _numbers_rows(name: str, integers: np.ndarray) -> bool:
+def _is_row_id(name: str, integers: np.ndarray) -> bool:
     """A counter, or long numbers of one length that never repeat. Amounts from 1 up are neither."""
-    if len(integers) < 20 or np.isnan(integers).any():
+    if len(integers) < 20 or not np.isfinite(integers).all():
         return False
     low, high = int(integers.min()), int(integers.max())
     if low >= 10**9 and len(str(low)) == len(str(high)):
         return len(integers) >= 100 and len(np.unique(integers)) == len(integers)
     named = not _COUNTING_WORDS.isdisjoint(word.lower() for word in _WORD.findall(name))
     return bool((np.diff(integers) == 1).all()) and (named or high >= 2000)
+
+
+def _holds_numbers(head: pa.Array) -> bool:
+    """Whether nearly all of a text column is numbers, and too many to be categories."""
+    text = without_markers(as_text(head)).drop_null()
+    numbers = text.filter(pc.match_substring_regex(text, NUMBER))
+    if len(numbers) < NUMBERS_SHARE * len(text):
+        return False
+    is_code = pc.any(pc.match_substring_regex(numbers, _CODE)).as_py()
+    return not is_code and len(numbers.unique()) > few_numbers(len(head))
 
 
 def _all_unique(head: pa.Array) -> bool:

@@ -10,8 +10,10 @@ import pyarrow as pa
 from avf.counting import sampling
 from avf.counting.counts import ColumnCounts, ValueCounts, merge_column
 from avf.counting.roles import (
+    DATE,
     FEW_NUMBERS,
     HEAD_ROWS,
+    IDENTIFIER,
     Plan,
     forced_categorical,
     plan_columns,
@@ -28,7 +30,7 @@ MOST_LEVELS = FEW_NUMBERS + 3
 """Missing may come as both null and NaN, and zero as 0.0 and -0.0."""
 
 
-@stored
+@stored("summary")
 @dataclass(frozen=True)
 class Summary:
     rows: int
@@ -66,7 +68,7 @@ def _summarize(
     bins = {name: make_bins(*(r if r[0] <= r[1] else (0.0, 0.0))) for name, r in ranges.items()}
     rate = _rate(rows.count, len(plans), options, sample_rows)
     merge = partial(_merge, options)
-    count = partial(_count, plans, bins, rate, options.timezone)
+    count = partial(_count, plans, bins, rate, options)
     # Merging applies the limits, and a lone chunk has not been merged.
     return merge([rows.fold(count, merge, "Counting")])
 
@@ -77,9 +79,9 @@ def _rate(rows: int, columns: int, options: Options, wanted: int) -> float:
 
 
 def _count(
-    plans: dict[str, Plan], bins: dict[str, Bins], rate: float, zone: str | None, chunk: Chunk
+    plans: dict[str, Plan], bins: dict[str, Bins], rate: float, options: Options, chunk: Chunk
 ) -> Summary:
-    names = [name for name, plan in plans.items() if not plan.skipped]
+    names, zone = [name for name, plan in plans.items() if not plan.skipped], options.timezone
     levels = {
         name: chunk.hours(name, zone) if plans[name].kind == "time" else chunk.levels(name)
         for name in names
@@ -100,6 +102,8 @@ def _count(
         values = _value_counts(levels[name], local, name in bins) if name in levels else None
         strays = chunk.count - chunk.column(STRAY_PREFIX + name).null_count
         columns[name] = ColumnCounts(plans[name].kind, chunk.count, values, histogram, strays)
+    if options.findings:
+        names += [name for name, plan in plans.items() if plan.skipped in (IDENTIFIER, DATE)]
     return Summary(chunk.count, columns, sampling.draw(chunk, names, rate))
 
 

@@ -39,7 +39,7 @@ class ColumnSum:
         ]
 
 
-@stored
+@stored("avf")
 @dataclass(frozen=True)
 class Avf(ColumnSum):
     """A row's score is the sum, or the mean, of how often each of its values occurs."""
@@ -50,7 +50,7 @@ class Avf(ColumnSum):
         return cls(counts, divisor=len(counts) if options.aggregate == "mean" else 1)
 
 
-@stored
+@stored("log_frequency")
 @dataclass(frozen=True)
 class LogFrequency(ColumnSum):
     """The sum of the logarithms of each value's share. An unseen value counts as half a row."""

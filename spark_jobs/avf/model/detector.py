@@ -2,52 +2,38 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from importlib import import_module
-from pkgutil import iter_modules
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf import checks, serial
-from avf.checks import Check, pattern_id
+from avf import serial
+from avf.checks import Check
+from avf.checks.flags import Checked, Flags, find_flags
 from avf.counting.features import Encoded, Feature
 from avf.counting.reasons import causes_of, shortened
 from avf.methods import Method, method_named
 from avf.options import METHODS, STRAY_PREFIX
-from avf.results import MASK, Cause, PatternKind
+from avf.results import MASK, Cause
 from avf.serial import stored
 from avf.table.chunks import Chunk, TableChunk
 
 
-@stored
+@stored("detector")
 @dataclass(frozen=True)
 class Detector:
     """The tables of one population: all rows, or one segment's."""
 
     features: list[Feature]
     method: Method
-    checks: list[Check] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list, metadata=serial.NOT_SAVED)
     scale: float = 1.0
     """Puts a segment's sums of counts on the scale of the whole."""
     among: str = ""
     """Names the segment in reasons."""
 
 
-@dataclass(frozen=True)
-class Flags:
-    """The rows of a chunk that one check flagged."""
-
-    pattern: str
-    kind: PatternKind
-    columns: list[str]
-    description: str
-    positions: np.ndarray
-    reasons: pa.Array
-    severe: bool
-
-
-@stored
+@stored("model")
 @dataclass(frozen=True)
 class Model:
     method: str
@@ -63,6 +49,8 @@ class Model:
     lower: float | None = None
     upper: float | None = None
     """A row that scores below `lower` or above `upper` is an outlier."""
+    checks: list[Check] = field(default_factory=list, metadata=serial.NOT_SAVED)
+    """Those of the whole table, which may read columns that are not scored."""
 
     @property
     def columns(self) -> list[str]:
@@ -78,9 +66,7 @@ class Model:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Model":
-        # Importing a check or a method registers its stored classes.
-        for module in iter_modules(checks.__path__):
-            import_module(f"{checks.__name__}.{module.name}")
+        # Importing a method registers its stored classes.
         for name in METHODS:
             method_named(name)
         return serial.loads(content, cls)
@@ -90,7 +76,7 @@ class View:
     """One chunk under a model. Each row is judged alone, by its segment's tables or the whole's."""
 
     def __init__(self, model: Model, chunk: Chunk) -> None:
-        self.count = chunk.count
+        self.count, self._checks = chunk.count, model.checks
         self.whole = Encoded(model.whole.features, chunk)
         self._parts = [(model.whole, np.arange(chunk.count), self.whole)]
         if model.segments and model.segment_by:
@@ -120,26 +106,8 @@ class View:
         return causes
 
     def findings(self, in_sample: bool) -> Iterator[Flags]:
-        """A cell or pair is flagged by the first check that objects to it, and no other."""
-        for detector, positions, rows in self._parts:
-            flagged: dict[frozenset[int], np.ndarray] = {}
-            for check in detector.checks:
-                found, cells = check.find(rows, in_sample), frozenset(check.indexes)
-                if cells in flagged:
-                    found = np.setdiff1d(found, flagged[cells], assume_unique=True)
-                if not len(found):
-                    continue
-                flagged[cells] = np.concatenate([flagged.get(cells, found[:0]), found])
-                reasons = check.reasons(rows, found)
-                if detector.among:
-                    reasons = pc.binary_join_element_wise(detector.among, reasons, "")
-                columns = [detector.features[index].name for index in check.indexes]
-                description = detector.among + check.describe(detector.features)
-                pattern = pattern_id(check.kind, columns)
-                severe = check.is_severe(rows, found)
-                yield Flags(
-                    pattern, check.kind, columns, description, positions[found], reasons, severe
-                )
+        parts = [Checked(d.checks, rows, positions, d.among) for d, positions, rows in self._parts]
+        return find_flags([*parts, Checked(self._checks, self.whole)], in_sample)
 
 
 def segments_of(

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from avf.checks.fitting import fit_checks
+from avf.checks.fitting import fit_checks, fit_table_checks
 from avf.counting import sampling
 from avf.counting.features import Encoded, Feature, feature_from
+from avf.counting.roles import SENSITIVE
 from avf.counting.summary import Summary, summarize
 from avf.errors import DataError
 from avf.methods import method_named
@@ -53,11 +54,16 @@ def fit_summary(
         raise DataError(f"no column is left to score ({whys}). Declare one as categorical")
 
     sample = TableChunk(summary.sample)
-    whole = _detector(Encoded(features, sample), options, clean, rows)
-    model = Model(
-        options.method, summary.rows, whole, skipped, options.sensitive, options.segment_by
-    )
-    if options.segment_by:
+    encoded = Encoded(features, sample)
+    whole = _detector(encoded, options, clean, rows)
+    segment_by = options.segment_by
+    if segment_by and segment_by in options.sensitive:
+        skipped[segment_by] = f"{SENSITIVE}, so the rows are not segmented by it"
+        segment_by = None
+    model = Model(options.method, summary.rows, whole, skipped, options.sensitive, segment_by)
+    if options.findings:
+        model = replace(model, checks=fit_table_checks(encoded, summary, options, clean, rows))
+    if segment_by:
         model = replace(model, segments=_segments(model, sample, options, clean))
     scores = np.sort(model.view(TableChunk(sampling.at_most(summary.sample))).scores())
     lower = float(scores[int(LOW_SHARE * len(scores))])

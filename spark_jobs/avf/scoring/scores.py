@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from avf import storage
+from avf.checks.flags import Flags
 from avf.counting import sampling
-from avf.model.detector import Flags, Model
+from avf.model.detector import Model
 from avf.options import ROW, SCORE, Options
 from avf.results import PatternKind, Tail
 from avf.scoring.labels import LABEL, labels_of

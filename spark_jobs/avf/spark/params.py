@@ -71,7 +71,7 @@ class FitParams(ThresholdParams):
     ignoreCols = _param("ignoreCols", "other columns that are not scored", _columns)
     categoricalCols = _param("categoricalCols", "columns counted by exact value, or all", _columns)
     numericCols = _param("numericCols", "columns that are always binned", _columns)
-    sensitiveCols = _param("sensitiveCols", "columns whose values reasons mask", _columns)
+    sensitiveCols = _param("sensitiveCols", "secret columns, which are not scored", _columns)
     labelCol = _param("labelCol", "a label, which is not scored", TypeConverters.toString)
     segmentCol = _param(
         "segmentCol", "judge a row among those with its value here", TypeConverters.toString

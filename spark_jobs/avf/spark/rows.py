@@ -38,13 +38,13 @@ class _Extent(NamedTuple):
 @contextmanager
 def cached_rows(frame: DataFrame, options: Options) -> Iterator[Rows]:
     """Columns that cannot be scored stay in the JVM, and appear here with no values."""
-    unwanted = {*options.id, *options.ignore, options.label}
+    unwanted = {*options.id, *options.ignore, *options.sensitive, options.label}
     fields = [frame.schema[name] for name in user_columns(frame.schema)]
     held_back = {f.name: is_nested(f.dataType) for f in fields}
     held_back = {name: nested for name, nested in held_back.items() if nested or name in unwanted}
     sent = [field for field in fields if field.name not in held_back]
     if not sent:
-        raise DataError("no column is left to score: each is nested, ignored or an identifier")
+        raise DataError("no column is left to score: each is nested, ignored, sensitive or an id")
     columns = [for_arrow(field).alias(f"c{at}") for at, field in enumerate(sent)]
     pack = partial(_pack, [field.name for field in sent], options.numeric)
     tables = frame.select(*columns).mapInArrow(pack, "extent binary, content binary").rdd
@@ -90,7 +90,13 @@ class _CachedRows(Rows):
 
     def ranges(self, names: Sequence[str]) -> dict[str, Range]:
         ranges = _joined(self._extents).ranges
-        return {name: ranges[name] for name in names}
+        rest = [name for name in names if name not in ranges]
+        measured = self.fold(partial(_measure, rest), _joined, "Measuring").ranges if rest else {}
+        return {name: (ranges | measured)[name] for name in names}
+
+
+def _measure(names: list[str], chunk: TableChunk) -> _Extent:
+    return _Extent(chunk.count, {name: chunk.range(name) for name in names})
 
 
 def _pack(
@@ -100,12 +106,11 @@ def _pack(
         table = pa.table([countable(column) for column in table.columns], names).combine_chunks()
         chunk = TableChunk(table)
         measured = [f.name for f in table.schema if is_number(f.type) or f.name in numeric]
-        ranges = {name: chunk.range(name) for name in measured}
         sink = pa.BufferOutputStream()
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
             writer.write_table(table)
-        extent = pickle.dumps(_Extent(len(table), ranges))
+        extent = pickle.dumps(_measure(measured, chunk))
         yield pa.record_batch({"extent": [extent], "content": [sink.getvalue().to_pybytes()]})
 
 

@@ -2,7 +2,7 @@
 
 A scalar function, unlike `mapInArrow`, sends only the scored columns to Python and gets only the
 three new ones back; the rest of each row waits in the JVM. Before Spark 4.1 such a function has
-to take pandas series. Where Python can read the cells from files, only each row's place is sent.
+to take pandas series. Where Python can read the cells from files, only each row's position is.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ from avf.model.detector import Model
 from avf.scoring.flagging import ADDED, flag
 from avf.spark.batching import gathered
 from avf.spark.columns import for_arrow
-from avf.spark.places import by_place
+from avf.spark.positions import by_position
 from avf.table.chunks import TableChunk
 from avf.table.frames import check_columns, countable
 
@@ -30,7 +30,7 @@ _LARGEST_LONG = 2.0**63 - 1024
 
 def with_scores(frame: DataFrame, model: Model) -> DataFrame:
     check_columns(frame.columns, model.columns)
-    score, columns = by_place(frame, model) or _by_cells(frame, model)
+    score, columns = by_position(frame, model) or _by_cells(frame, model)
     # Were it deterministic, a filter on avf_outlier would make Spark score each row twice.
     function = F.pandas_udf(score, from_arrow_schema(ADDED)).asNondeterministic()  # type: ignore[call-overload]
     scored = frame.withColumn(_PACKED, function(*columns))

@@ -1,4 +1,4 @@
-"""Every column as numbers along a line, so that one kind of question serves them all."""
+"""Each feature as a numeric axis, so that the same threshold splits serve every kind."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from avf.table.chunks import Elementwise
 FARTHEST = np.float32(1e30)
 
 
-@stored
+@stored("number_axis")
 @dataclass(frozen=True)
 class NumberAxis:
     """The distance from the median. A missing number stands at the median."""
@@ -36,7 +36,7 @@ class NumberAxis:
         return values
 
 
-@stored
+@stored("rank_axis")
 @dataclass(frozen=True)
 class RankAxis:
     """The most common value stands at 0, the next at 1, and so on."""
@@ -78,7 +78,7 @@ def axes_of(index: int, feature: Feature, ordered: np.ndarray) -> list[Axis]:
     return axes
 
 
-def narrowed(values: np.ndarray) -> np.ndarray:
+def quantized(values: np.ndarray) -> np.ndarray:
     """32-bit floats as 16-bit integers in the same order, which compare twice as fast.
 
     The upper half of a float keeps it to within 1%, however long a column's tail is.

@@ -1,15 +1,15 @@
-"""How often each axis is asked about. No label is used."""
+"""How often each axis is split. No label is used."""
 
 import numpy as np
 
 SMOOTHING = 1 / 128
 LEAST_AGREEMENT = 0.25
-"""Relative to the average axis, so that one that agrees with no other is still asked about."""
+"""Relative to the average axis, so that one that agrees with no other is still split."""
 NORMAL_KURTOSIS = 3.0
 
 
 def weights_of(values: np.ndarray, is_number: np.ndarray) -> np.ndarray:
-    """`values` has a line per axis and a place per row of the sample.
+    """`values` is the sample, with shape (axes, rows).
 
     An axis counts for more if its rare values fall in rows that are rare elsewhere too, or if it
     has long tails. Axes that say the same thing share one weight.

@@ -20,13 +20,13 @@ from avf.table.rows import Part, Rows
 METADATA = "_metadata"
 
 
-def by_place(frame: DataFrame, model: Model) -> tuple[Callable, list[Column]] | None:
+def by_position(frame: DataFrame, model: Model) -> tuple[Callable, list[Column]] | None:
     """A scoring function and its arguments. None unless the scored columns are those of files."""
     if METADATA in map(str.lower, frame.columns) or not is_in_file_order(frame):
         return None
-    place = [F.col(f"{METADATA}.file_path"), F.col(f"{METADATA}.row_index")]
+    position = [F.col(f"{METADATA}.file_path"), F.col(f"{METADATA}.row_index")]
     try:
-        frame.select(*place)
+        frame.select(*position)
     except AnalysisException:
         # A view hides its files' metadata.
         return None
@@ -39,7 +39,7 @@ def by_place(frame: DataFrame, model: Model) -> tuple[Callable, list[Column]] | 
         for files, positions in batches:
             yield flagged.at(files.to_numpy(), positions.to_numpy()).to_pandas(use_threads=False)
 
-    return score, place
+    return score, position
 
 
 class _FlaggedFiles:

@@ -27,7 +27,7 @@ NEAR_FENCES = 5
 """Past these, a share is halved at each fence, as the cell is twice as wide as the last."""
 
 
-@stored
+@stored("rare_values")
 @dataclass(frozen=True)
 class RareValues:
     feature: int
@@ -43,13 +43,13 @@ class RareValues:
         return cls(index, _penalties(as_rare / feature.rows, counts > 0, VALUE_STRENGTH))
 
     def find(self, rows: Encoded) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the rows that it holds against, and by how much."""
+        """The positions of the penalised rows, and their penalties."""
         coded = rows.coded(self.feature)
         positions = positions_of(coded.local, self.penalties[coded.mapping] > 0)
         return positions, self.penalties[coded.at(positions)]
 
 
-@stored
+@stored("far_numbers")
 @dataclass(frozen=True)
 class FarNumbers:
     feature: int
@@ -92,7 +92,9 @@ class FarNumbers:
         return positions, np.where(np.isnan(found), self.missing, penalties)
 
 
-def rarities_of(index: int, feature: Feature, ordered: np.ndarray) -> list[RareValues | FarNumbers]:
+def penalties_of(
+    index: int, feature: Feature, ordered: np.ndarray
+) -> list[RareValues | FarNumbers]:
     """`ordered` holds the sample's numbers, if the feature has magnitude."""
     if not len(ordered):
         return [RareValues.fit(index, feature)]

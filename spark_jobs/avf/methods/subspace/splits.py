@@ -1,40 +1,47 @@
-"""The shape of the tables: each asks ten yes-or-no questions, and the answers name a cell."""
+"""The random splits of each count table. The sides that a row falls on give its cell."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from avf.methods.subspace.axes import narrowed
+from avf.methods.subspace.axes import quantized
 from avf.serial import stored
 
 TABLES = 96
 DEPTH = 10
-CELLS = 1 << DEPTH
 REACH = (4, 1024)
 """A cut falls between the extremes of this many random rows: few in the first table, whose cuts
 divide the bulk of the data, and many in the last, whose cuts set its tails apart."""
 CUTS_PER_CATEGORY = 3
-"""Asked together, so that up to four values each get a cell of their own."""
+"""Made together, so that up to four values each get a cell of their own."""
 SEED = 0
 BLOCK_ROWS = 1 << 13
 BLOCK_KEYS = 1 << 18
 """Worked on at once: enough to pay for a NumPy call, few enough to stay in the cache."""
 
 Block = tuple[slice, slice, np.ndarray]
-"""Some tables, some rows, and their cells, numbered through so that one lookup serves all."""
+"""Some tables, some rows, and their cells as indexes into those tables laid end to end."""
 
 
-@stored
+@stored("splits")
 @dataclass(frozen=True)
-class Questions:
-    """Question q of table t asks whether a row lies above `cuts[q, t]` on `axes[q, t]`."""
+class Splits:
+    """Split s of table t tests whether a row lies above `cuts[s, t]` on `axes[s, t]`."""
 
     axes: np.ndarray
     cuts: np.ndarray
 
+    @property
+    def depth(self) -> int:
+        return self.axes.shape[0]
+
+    @property
+    def tables(self) -> int:
+        return self.axes.shape[1]
+
     @classmethod
-    def draw(cls, values: np.ndarray, is_number: np.ndarray, weights: np.ndarray) -> "Questions":
+    def draw(cls, values: np.ndarray, is_number: np.ndarray, weights: np.ndarray) -> "Splits":
         """`values` has a line per axis. Only their sorted order matters, not that of the rows."""
         # NumPy promises that this generator's stream never changes.
         random = np.random.RandomState(SEED)
@@ -50,43 +57,43 @@ class Questions:
         whole = few_values[axes] | (low >= high)
         low, high = np.where(whole, (ordered[axes, 0], ordered[axes, -1]), (low, high))
         cuts = low + (high - low) * (turns + random.random_sample(axes.shape)) / cuts_each[axes]
-        return cls(axes, narrowed(cuts.astype(np.float32)))
+        return cls(axes, quantized(cuts.astype(np.float32)))
 
-    def cells(self, places: np.ndarray) -> Iterator[Block]:
-        """Every row's cell in every table. `places` has a line of narrowed values per axis."""
-        count = places.shape[1]
-        step = min(BLOCK_KEYS // max(1, min(count, BLOCK_ROWS)), (1 << 16) // CELLS)
-        groups = [slice(at, at + step) for at in range(0, TABLES, step)]
+    def cells(self, matrix: np.ndarray) -> Iterator[Block]:
+        """Every row's cell in every table. `matrix` has a line of quantized values per axis."""
+        count = matrix.shape[1]
+        step = min(BLOCK_KEYS // max(1, min(count, BLOCK_ROWS)), (1 << 16) >> self.depth)
+        groups = [slice(at, at + step) for at in range(0, self.tables, step)]
         for at in range(0, count, BLOCK_ROWS):
             rows = slice(at, at + BLOCK_ROWS)
             for tables in groups:
                 yield (
                     tables,
                     rows,
-                    _cells(places[:, rows], self.axes[:, tables], self.cuts[:, tables]),
+                    _cells(matrix[:, rows], self.axes[:, tables], self.cuts[:, tables]),
                 )
 
 
 def _draw_axes(
     random: np.random.RandomState, weights: np.ndarray, cuts_each: np.ndarray
 ) -> np.ndarray:
-    """Each question's axis, and its turn among the cuts that are made there together."""
+    """Each split's axis, and its turn among the cuts that are made there together."""
     # Even steps through the weights give each axis its due more surely than free draws do.
     steps = (random.permutation(TABLES * DEPTH) + 0.5) / (TABLES * DEPTH)
     drawn = np.searchsorted(weights.cumsum(), steps * weights.sum())
-    asked = [(axis, turn) for axis in drawn.tolist() for turn in range(cuts_each[axis])]
-    return np.reshape(asked[: TABLES * DEPTH], (TABLES, DEPTH, 2)).T
+    chosen = [(axis, turn) for axis in drawn.tolist() for turn in range(cuts_each[axis])]
+    return np.reshape(chosen[: TABLES * DEPTH], (TABLES, DEPTH, 2)).T
 
 
-def _cells(places: np.ndarray, axes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    # Bytes add up fastest, so the two halves of the answers are packed side by side, then joined.
-    half = DEPTH // 2
-    halves = (places[axes[::half]] > cuts[::half, :, None]).view(np.uint8)
+def _cells(matrix: np.ndarray, axes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    # Bytes add up fastest, so the two halves of the bits are packed side by side, then joined.
+    half = len(axes) // 2
+    halves = (matrix[axes[::half]] > cuts[::half, :, None]).view(np.uint8)
     for first in range(1, half):
         halves += halves
-        halves += (places[axes[first::half]] > cuts[first::half, :, None]).view(np.uint8)
+        halves += (matrix[axes[first::half]] > cuts[first::half, :, None]).view(np.uint8)
     cells = halves[0].astype(np.uint16)
     cells <<= half
     cells += halves[1]
-    cells += np.arange(len(cells), dtype=np.uint16)[:, None] << DEPTH
+    cells += np.arange(len(cells), dtype=np.uint16)[:, None] << len(axes)
     return cells
