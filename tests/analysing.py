@@ -45,5 +45,5 @@ def run(data, baseline=None, history=None, date=None, mutes=(), **settings):
 
 
 def read_csv(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))

@@ -45,6 +45,22 @@ class CheckResult(BaseModel):
     samples: list[dict[str, str | None]] = []
 
 
+class Precision(BaseModel):
+    """How good earlier reports were, by the answers given on their rows."""
+
+    days: int
+    ranked: int
+    """The rows that those days' reports ranked."""
+    answered: int
+    """The ranked rows that were marked fine or bad."""
+    bad: int
+    missed: int
+    """The rows marked bad that were not ranked."""
+    precision: float | None
+    """The share of the answered rows that were bad."""
+    text: str
+
+
 class Outcome(BaseModel):
     format_version: int = FORMAT_VERSION
     dataset: str
@@ -68,6 +84,13 @@ class Outcome(BaseModel):
     failed_stage: str | None = None
     settings: dict[str, Any] = {}
     """The settings really used, with no secret."""
+    dataset_file: str | None = None
+    """The data set file's path, for the commands that a page offers. None for a single file."""
+    last_good_day: str | None = None
+    """Where nothing was scored: the nearest earlier day that was."""
+    answers: dict[str, list[str]] = {}
+    """The ids of the stored answers that the day used, by kind."""
+    past_precision: Precision | None = None
     run_url: str | None = None
     created: str
     analysis: Analysis | None = None

@@ -7,7 +7,17 @@ MASK = "•••"
 
 Tail = Literal["low", "high"]
 Role = Literal["category", "number", "time", "skipped"]
-PatternKind = Literal["rare_value", "out_of_range", "missing", "broken_pair", "stray", "surge"]
+PatternKind = Literal[
+    "rare_value",
+    "out_of_range",
+    "missing",
+    "broken_pair",
+    "stray",
+    "bad_format",
+    "broken_relation",
+    "surge",
+]
+"""`surge` is only in summaries of format version 1."""
 
 
 @dataclass
@@ -42,6 +52,10 @@ class Cause:
     of: int
     levels: list[str] = field(default_factory=list)
     """For each column, the value's own label. It is in `ColumnView.levels` unless it is rare."""
+    segment: str = ""
+    """Where the row was scored within a segment, that segment: "channel = web"."""
+    distributions: dict[str, list[Level]] = field(default_factory=dict)
+    """For such a row, the segment's own levels of each column."""
 
 
 @dataclass
@@ -77,6 +91,10 @@ class Pattern:
     """The first day that had it, of the baseline's days and this one."""
     muted: str | None = None
     """The mute's reason."""
+    mute_ids: list[str] = field(default_factory=list)
+    """Narrower ids that together cover just its rows, where there are such."""
+    file: str | None = None
+    """The key in `files` of a CSV with all of its rows."""
 
 
 @dataclass

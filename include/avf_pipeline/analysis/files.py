@@ -54,7 +54,7 @@ def write_files(
 def _write_findings(uri: str, tables: Iterator[pa.Table]) -> None:
     """With Arrow, as there may be millions. Both texts begin with a column's name."""
     with storage.writing(uri) as path, path.open("wb") as file:
-        file.write(f"{ROW},kind,columns,reason\n".encode())
+        file.write(f"{ROW},kind,columns,reason\n".encode("utf-8-sig"))
         for table in tables:
             texts = [
                 pc.replace_substring_regex(text, FORMULA.pattern, r"'\0")

@@ -3,7 +3,8 @@
 import datetime as dt
 from collections.abc import Collection
 
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+from avf_pipeline.settings.dataset import WEEKDAYS
+
 LEAST_WEEKS = 2
 
 
