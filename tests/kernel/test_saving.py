@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import pyarrow as pa
 import pytest
 
@@ -39,11 +42,10 @@ def test_a_saved_model_does_not_depend_on_the_code_s_constants(monkeypatch):
     assert after.tolist() != model_of("subspace").view(TableChunk(TABLE)).scores().tolist()
 
 
-def test_a_class_can_be_renamed(monkeypatch):
-    model = model_of("avf")
-    saved = model.to_bytes()
-    monkeypatch.setattr(Model, "__name__", "Renamed")
-    assert model.to_bytes() == saved
+def test_a_class_is_saved_under_its_tag_and_not_its_name():
+    saved = zipfile.ZipFile(io.BytesIO(model_of("log-frequency").to_bytes())).read("tree.json")
+    assert b'"log_frequency"' in saved
+    assert b"LogFrequency" not in saved
 
 
 def test_a_damaged_or_newer_file_is_refused(monkeypatch):
