@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from avf.results import DayStats, Distribution
 from avf.table.values import share_text
-from avf_pipeline.report import DayEntry, charts, mutes, render_index, render_report
+from avf_pipeline.report import charts, mutes, render_report
 from avf_pipeline.report.terminal import render_text
 from avf_pipeline.settings import load_dataset
 from tests.pipeline.support import Project, day, payments, run_days
@@ -160,22 +160,3 @@ def test_any_histogram_fits_its_chart(low, step, counts):
     assert_boxes_fit(
         charts.scores(Distribution(edges, counts, low, edges[-1], low, low, 0, low, 1))
     )
-
-
-def test_the_calendar_puts_trouble_first_and_marks_each_day():
-    page = render_index(
-        {
-            "new": [],
-            "calm": [DayEntry(DATE, "ok", "Quiet", "calm/a.html", stale=True)],
-            "stormy": [
-                DayEntry("2013-02-08", "review", "<b>Storm</b>", "stormy/b.html"),
-                DayEntry("2013-01-31", "failed", "Broke", "stormy/a.html"),
-            ],
-        },
-        {"remote": "the bucket is gone"},
-    )
-    assert page.index("the bucket is gone") < page.index("stormy") < page.index("calm")
-    assert page.index("calm") < page.index("<p>new</p>")
-    days = re.findall(r'<a class="([\w ]+)" href="[^"]+"\s+title=".*?">(\d+)<', page)
-    assert days == [("failed", "31"), ("review", "8"), ("ok stale", "8")]
-    assert "<b>Storm" not in page

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from avf_pipeline.outcome import Outcome
 
 CALENDAR = "../../../index.html"
+CURRENT_EDITION = "../index.html"
 DOWNLOADS = {
     "outliers": "The ranked rows, with every column in full",
     "findings": "Every row of every pattern",
@@ -23,6 +24,11 @@ class Link(NamedTuple):
     href: str
     text: str
     note: str = ""
+
+
+def is_single_file(name: str) -> bool:
+    """Whether the name is of the kind that the avf-any-file DAG gives its runs."""
+    return name.startswith("file-")
 
 
 def day(date: str) -> str:

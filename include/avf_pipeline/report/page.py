@@ -11,7 +11,7 @@ from avf_pipeline.report import links, mutes, overview, wording
 MAX_BYTES = 1_900_000
 MAX_MUTE_LENGTH = 500
 STYLES = ("base", "verdict", "patterns", "tables", "charts", "print")
-SCRIPTS = ("dom", "data", "levels", "drawer", "rows", "columns", "page")
+SCRIPTS = ("theme", "dom", "data", "levels", "drawer", "rows", "columns", "page")
 DATA_SLOT = '<script id="data" type="application/json">'
 KINDS = {
     "rare_value": "Rare value",
@@ -19,6 +19,8 @@ KINDS = {
     "missing": "Missing value",
     "broken_pair": "Broken pairing",
     "stray": "Unreadable value",
+    "bad_format": "Unusual format",
+    "broken_relation": "Broken relation",
     "surge": "Surge",
 }
 
@@ -31,7 +33,7 @@ def render_report(outcome: Outcome) -> str:
     page = templating.render(
         "report.html",
         STYLES,
-        SCRIPTS if analysis else ("page",),
+        SCRIPTS if analysis else ("theme", "page"),
         outcome=outcome,
         analysis=analysis,
         title=wording.title(outcome),

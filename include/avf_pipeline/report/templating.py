@@ -55,6 +55,7 @@ def _environment() -> jinja2.Environment:
         percent=share_text,
         usually=wording.usually,
         long_date=wording.long_date,
+        full_date=wording.full_date,
         short_date=wording.short_date,
         status_label=wording.STATUS_LABELS.__getitem__,
     )

@@ -47,6 +47,10 @@ def long_date(date: str) -> str:
     return f"{day:%A} {day.day} {day:%B %Y}"
 
 
+def full_date(date: str) -> str:
+    return f"{short_date(date)} {date[:4]}"
+
+
 def short_date(date: str) -> str:
     day = datetime.date.fromisoformat(date)
     return f"{day.day} {day:%b}"

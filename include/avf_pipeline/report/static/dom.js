@@ -1,5 +1,3 @@
-"use strict";
-
 const byId = (id) => document.getElementById(id);
 const thousands = (number) => number.toLocaleString("en-US");
 

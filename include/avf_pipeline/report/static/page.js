@@ -1,7 +1,5 @@
 /* What every report does, scored or not. */
 
-document.body.classList.toggle("framed", window.top !== window);
-
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches("[data-copy]")) return;
   const snippet = target.previousElementSibling;
