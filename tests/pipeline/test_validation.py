@@ -1,5 +1,7 @@
 import datetime as dt
 import json
+import subprocess
+import sys
 from decimal import Decimal
 
 import pyarrow as pa
@@ -9,15 +11,21 @@ from hypothesis import strategies as st
 
 from avf.errors import SettingError
 from avf.options import Options
+from avf.table.engine import Threads
 from avf.table.rows import Rows
+from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.sources.files.convert import SourceFile, convert
+from avf_pipeline.stages.validate import columns
+from avf_pipeline.stages.validate.builtin import run_builtin_checks
 from avf_pipeline.stages.validate.gx import pieces
 from avf_pipeline.stages.validate.gx.checks import run_checks
 from avf_pipeline.stages.validate.gx.judge import judge
-from avf_pipeline.stages.validate.gx.suites import draft_suite, parse_suite
+from avf_pipeline.stages.validate.gx.suites import default_suite, draft_suite, parse_suite
 from tests.pipeline.support import avf, day, payments
 
 N, S = "src.ip", "a`b Order"
 POSITIVE = {"type": "comparison", "column": {"name": N}, "operator": ">", "parameter": 0}
+ABOVE_MEAN = {"row_condition": "y > y.mean()", "condition_parser": "pandas"}
 EVERY_REACH = [
     ("column_values_to_be_between", {"column": N, "min_value": 0, "max_value": 8, "mostly": 0.7}),
     ("column_values_to_not_be_null", {"column": S, "mostly": 0.8}),
@@ -35,6 +43,8 @@ EVERY_REACH = [
     ("table_row_count_to_be_between", {"min_value": 8}),
     ("table_row_count_to_be_between", {"min_value": 4, "row_condition": POSITIVE}),
     ("table_columns_to_match_set", {"column_set": [N, S, "x", "y"]}),
+    ("column_values_to_not_be_null", {"column": "x", **ABOVE_MEAN}),
+    ("column_values_to_be_unique", {"column": S, **ABOVE_MEAN}),
 ]
 
 
@@ -62,12 +72,12 @@ ROW = st.tuples(
 @settings(max_examples=6, phases=[Phase.generate])
 @given(rows=st.lists(ROW, min_size=6, max_size=14))
 def test_pieces_give_the_answer_of_gx_on_all_rows_at_once(rows):
-    columns = zip(*[(1, "a", 0.5, 0), *rows], strict=True)
-    table = pa.table(dict(zip([N, S, "x", "y"], columns, strict=True)))
+    cells = zip(*[(1, "a", 0.5, 0), *rows], strict=True)
+    table = pa.table(dict(zip([N, S, "x", "y"], cells, strict=True)))
     expectations = suite(*EVERY_REACH)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pieces, "PIECE_ROWS", 6)
-        patch.setattr(pieces, "KEYS_AT_ONCE", 5)
+        patch.setattr(columns, "KEYS_AT_ONCE", 5)
         results = run_checks(expectations, Rows.from_table(table, chunk_rows=3))
     for expectation, result in zip(expectations, results, strict=True):
         whole = judge(expectation, table.to_pandas())
@@ -77,6 +87,77 @@ def test_pieces_give_the_answer_of_gx_on_all_rows_at_once(rows):
             assert result.observed == f"{whole.failing} of {whole.considered} rows"
         if whole.failing and not whole.passed:
             assert [int(sample["avf_row"]) for sample in result.samples] == whole.positions
+
+
+@settings(max_examples=8, phases=[Phase.generate])
+@given(rows=st.lists(ROW, min_size=6, max_size=14), key=st.sampled_from([(N,), ("x",), (S, N)]))
+def test_the_built_in_checks_give_the_results_of_gx(rows, key):
+    cells = zip(*[(1, "a", 0.5, 0), *rows], strict=True)
+    table = pa.table(dict(zip([N, S, "x", "y"], cells, strict=True)))
+    rows, options = Rows.from_table(table, chunk_rows=3), Options(id=key)
+    expected = run_checks(default_suite(table.schema, options), rows)
+    assert run_builtin_checks(rows, options) == expected
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(columns, "KEYS_AT_ONCE", 5)
+        assert run_builtin_checks(rows, options) == expected
+
+
+def test_the_built_in_checks_do_not_import_gx():
+    script = (
+        "import sys, pyarrow; from avf.options import Options; from avf.table.rows import Rows;"
+        "from avf_pipeline.stages.validate import run_builtin_checks as run;"
+        "found = run(Rows.from_table(pyarrow.table({'a': [1, 1]})), Options(id=('a',)));"
+        "print(found[-1].observed, 'great_expectations' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"2 of 2 rows False\n"
+
+
+def test_a_failed_check_of_distinct_values_names_them():
+    wanted = {"column": "a", "value_set": ["x", "q"]}
+    kinds = ("be_in_set", "contain_set", "equal_set")
+    results = check({"a": [*"xyz"]}, *((f"column_distinct_values_to_{k}", wanted) for k in kinds))
+    observed = ["also has y, z", "lacks q", "also has y, z; lacks q"]
+    assert [result.observed for result in results] == observed
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "arguments"),
+    [
+        ("2026-03-01 2026-03-02 2026-03-09", "be_in_set", ["2026-03-01", "2026-03-02"]),
+        ("2026-03-01 2026-03-02 2026-03-09", "not_be_in_set", ["9 Mar 2026"]),
+        ("2026-03-01T10:00Z 2026-03-01T11:00Z", "be_in_set", ["2026-03-01T10:00Z"]),
+        ("1 2 3", "be_in_set", ["1", "2"]),
+        ("1 2 5more x y z", "not_be_in_set", [1]),
+        ("true true false", "be_in_set", ["true"]),
+        ("2026-03-01 2026-03-02 2026-02-30", "match_strftime_format", "%Y-%m-%d"),
+        ("13/03/2026 14/03/2026 soon", "match_strftime_format", "%d/%m/%Y"),
+        ("2026-03-01T10:00:01 2026-03-02T10:00:02 x", "match_strftime_format", "%Y-%m-%dT%H:%M:%S"),
+        ("2026-03-01 2026-03-02 2025-03-09", "match_regex", "^2026-"),
+    ],
+)
+def test_a_suite_speaks_of_cells_as_the_file_has_them(tmp_path, cells, kind, arguments):
+    (path := tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{c},k\n" for c in cells.split()))
+    read = convert([SourceFile(str(path), "a")], str(tmp_path), ReadSettings(), Threads())
+    key = "value_set" if kind.endswith("set") else kind.removeprefix("match_")
+    expectations = suite((f"column_values_to_{kind}", {"column": "a", key: arguments}))
+    (result,) = run_checks(expectations, read.rows())
+    assert result.observed == f"1 of {len(cells.split())} rows"
+
+
+def test_checks_are_described_in_plain_words():
+    results = check(
+        {"a": [1], "b": ["x"]},
+        ("column_values_to_be_between", {"column": "a", "min_value": 0, "mostly": 0.95}),
+        ("column_max_to_be_between", {"column": "a", "max_value": 9, "strict_max": True}),
+        ("column_values_to_be_in_set", {"column": "b", "value_set": ["x", "y"]}),
+        ("column_values_to_be_increasing", {"column": "a", "strictly": True}),
+    )
+    assert [result.description for result in results] == [
+        "a is at least 0 in at least 95% of rows",
+        "The highest a is below 9",
+        "b is one of x, y",
+        "a: values to be increasing, strictly True",
+    ]
 
 
 def test_a_check_that_raises_is_not_a_failed_check():
@@ -104,6 +185,7 @@ def test_sensitive_values_are_nowhere_in_the_results():
     assert not any(result.passed for result in results)
     assert "4111" not in repr(results)
     assert "5500" not in repr(results)
+    assert (results[0].samples, results[0].failing_rows) == ([], None)
 
 
 def test_large_whole_numbers_stay_exact_beside_missing_ones():

@@ -143,7 +143,7 @@ def test_other_encodings_are_never_garbled(read, encoding):
 def test_bad_rows_are_kept_with_file_line_and_cause(read):
     result = read('id,note\n\n1,"a\nb"\n=2,b,extra\n3,c\n4\n5,e\n6,f\n')
     assert (result.done.received, result.row_numbers) == (6, [0, 2, 4, 5])
-    assert list(csv.reader(io.StringIO(Path(result.done.rejected_uri).read_text()))) == [
+    assert list(csv.reader(io.StringIO(Path(result.done.rejected_uri).read_text("utf-8-sig")))) == [
         ["avf_row", "file", "line", "cause", "text"],
         ["1", "data.csv", "5", "3 fields, where the table has 2", "'=2,b,extra"],
         ["3", "data.csv", "7", "1 field, where the table has 2", "4"],
@@ -152,7 +152,7 @@ def test_bad_rows_are_kept_with_file_line_and_cause(read):
 
 def test_rejected_text_is_masked_beside_sensitive_columns(read):
     result = read("card,n\n1,1\n2,2\n3,3\nsecret,4,4\nhidden,5\n", sensitive=["card"])
-    assert "secret" not in Path(result.done.rejected_uri).read_text()
+    assert "secret" not in Path(result.done.rejected_uri).read_text("utf-8-sig")
     assert "hidden" not in result.notices
 
 

@@ -120,7 +120,7 @@ def _convert(spec: StreamSpec, baseline: ActiveModel, name: str, copy: Path) -> 
 def _rejected(converted: Converted) -> Iterator[dict[str, str]]:
     if converted.rejected_uri:
         csv.field_size_limit(sys.maxsize)
-        with open(converted.rejected_uri, encoding="utf-8", newline="") as lines:
+        with open(converted.rejected_uri, encoding="utf-8-sig", newline="") as lines:
             yield from csv.DictReader(lines)
 
 

@@ -5,14 +5,16 @@ each column's type, and the few chunks that went another way are written again.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from avf import storage
+from avf.counting.roles import user_columns
 from avf.errors import DataError, StorageError
 from avf.options import STRAY_PREFIX
 from avf.table.engine import Engine
@@ -33,6 +35,7 @@ from avf_pipeline.sources.files.piece import (
     convert_piece,
 )
 from avf_pipeline.sources.files.rejects import check_rejected, gather_rejects
+from avf_pipeline.sources.files.sensitive import found_in_cells, named_columns, sensitive_columns
 from avf_pipeline.sources.files.source import Span
 
 
@@ -57,8 +60,35 @@ def convert(
     in_place = in_place and not any(storage.is_http(file.uri) for file in files)
     with _downloaded(files, out) as uris, _unchanging(uris, [file.name for file in files]) as spans:
         if in_place and (done := use_in_place(spans, settings, engine)):
+            done.notices = mask(done, [done.arrow_schema.names], sensitive, engine)
             return done
         return _Conversion(spans, Piece([], out, settings, bool(sensitive)), engine).run(sensitive)
+
+
+def mask(
+    done: Converted,
+    headers: Collection[Sequence[str]],
+    secrets: Sequence[str],
+    engine: Engine,
+    by_row: bool = False,
+) -> list[str]:
+    """Set `done.sensitive`, given each file's columns. Returns the notices."""
+    if not secrets or not done.parts:
+        return []
+    columns = user_columns(done.arrow_schema)
+    named, renamed = sensitive_columns(headers, [s for s in secrets if named_columns(columns, s)])
+    holding, apart = found_in_cells(done.rows(engine), secrets, by_row)
+    causes = {
+        "part of a sensitive column, or another spelling of one": {*named, *holding} - {*secrets},
+        "it stands in rows that lack a sensitive column": {*renamed, *apart} - {*named, *holding},
+    }
+    masked = {*named, *renamed, *holding, *apart}
+    done.sensitive = tuple(name for name in columns if name in masked)
+    return [
+        f"Masked {names.listed(also)} too: {cause}."
+        for cause, found in causes.items()
+        if (also := [name for name in columns if name in found])
+    ]
 
 
 @contextmanager
@@ -114,7 +144,8 @@ class _Conversion:
                 evidence[name].add(found, first_row)
         readings = _without_filler(decide(evidence, self.settings))
         notices += names.compare(self._headers(), readings)
-        columns = Columns(evidence, readings, self.settings, sensitive, done.inputs)
+        hidden = list(chain(*sensitive_columns(self._headers(), sensitive)))
+        columns = Columns(evidence, readings, self.settings, hidden, done.inputs)
         columns.check_settled()
         self._rewrite(readings)
 
@@ -126,6 +157,9 @@ class _Conversion:
         done.parts = [
             Part(chunk.uri, first_row) for first_row, chunk in self._chunks() if chunk.uri
         ]
+        by_row = any(report.format == "jsonl" for report in self._spans())
+        notices += mask(done, self._headers(), sensitive, self.engine, by_row)
+        columns = replace(columns, sensitive=[*hidden, *done.sensitive])
         done.notices = [*file_notices(self._spans()), *notices, *columns.notices(in_order)]
         return done
 

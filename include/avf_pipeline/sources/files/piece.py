@@ -46,6 +46,7 @@ class SpanReport:
     rows: int = 0
     lines: int = 0
     header: Header = ()
+    format: str = ""
     notices: set[str] = field(default_factory=set)
 
 
@@ -141,6 +142,7 @@ def _gathered(piece: Piece, report: PieceReport) -> Iterator[_Pending]:
                     yield pending
                     pending = _Pending()
         done.header, done.lines, done.notices = tuple(names), source.lines, source.notices
+        done.format = source.format.name
     if pending.rows:
         yield pending
 

@@ -1,5 +1,6 @@
-"""Check each ingested day against the data set's Great Expectations suite."""
+"""Check each day against its Great Expectations suite, or the built-in checks."""
 
+from dataclasses import replace
 from functools import partial
 
 from pydantic import TypeAdapter
@@ -9,6 +10,7 @@ from avf.counting.roles import check_names
 from avf.table.engine import Engine
 from avf_pipeline.outcome import CheckResult
 from avf_pipeline.stages.ingest.typed import load_converted
+from avf_pipeline.stages.validate.builtin import run_builtin_checks
 from avf_pipeline.store import read_committed
 from avf_pipeline.store.cache import StageCache
 from avf_pipeline.store.manifest import Record
@@ -32,7 +34,8 @@ def validate(run: Run, engine: Engine) -> None:
             )
             # With a misspelt sensitive column, even the failing rows must not be shown.
             if day in run.days and (record.done or run.recipe.options.sensitive):
-                check_names(load_converted(ingested).arrow_schema.names, run.recipe.options)
+                converted = load_converted(ingested)
+                check_names(converted.arrow_schema.names, converted.masking(run.recipe.options))
     run.end_stage("validate", faults)
 
 
@@ -41,16 +44,19 @@ def load_checks(record: Record) -> list[CheckResult]:
 
 
 def _check(run: Run, ingested: Record, engine: Engine, record: Record) -> None:
-    # Great Expectations takes seconds to import, and a rerun has no need of it.
-    from avf_pipeline.stages.validate.gx.checks import run_checks
-    from avf_pipeline.stages.validate.gx.suites import default_suite, parse_suite
-
-    options, rows = run.recipe.options, load_converted(ingested).rows(engine)
+    converted = load_converted(ingested)
+    options, rows = converted.masking(run.recipe.options), converted.rows(engine)
+    if not set(options.sensitive) <= set(rows.schema.names):
+        # Any column may be the missing sensitive one.
+        options = replace(options, sensitive=tuple(rows.schema.names))
     if run.suite is None:
-        suite = default_suite(rows.schema, options)
+        checks = run_builtin_checks(rows, options)
     else:
-        suite = parse_suite(run.suite, run.suite_uri)
-    checks = run_checks(suite, rows, options.sensitive)
+        # Great Expectations takes seconds to import, and a rerun has no need of it.
+        from avf_pipeline.stages.validate.gx.checks import run_checks
+        from avf_pipeline.stages.validate.gx.suites import parse_suite
+
+        checks = run_checks(parse_suite(run.suite, run.suite_uri), rows, options.sensitive)
     storage.write_bytes(record.file("checks.json"), CHECKS.dump_json(checks))
     if blocking := [check for check in checks if check.severity == "blocking" and not check.passed]:
         first = blocking[0]

@@ -39,6 +39,15 @@ def cells_of(array: pa.Array, name: str, settings: ReadSettings) -> Cells:
     return StoredCells(array)
 
 
+def read_as(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    """The texts as a column of that type would hold them; missing where it could not."""
+    if types.is_temporal(kind):
+        reading = Reading("date", kind)
+    else:
+        reading = Reading("boolean" if types.is_boolean(kind) else "number", kind)
+    return Spellings(text, None, None).read(reading).values
+
+
 class TextCells:
     """Plain numbers are cast at once. The other cells are looked at once for each spelling."""
 

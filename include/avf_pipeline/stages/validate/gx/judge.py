@@ -1,7 +1,6 @@
 """Asking Great Expectations about one frame."""
 
 import threading
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -12,24 +11,12 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.execution_engine import pandas_execution_engine
 from great_expectations.expectations.expectation import Expectation
 
-SAMPLES = 5
+from avf_pipeline.stages.validate.results import SAMPLES, CheckCount
+from avf_pipeline.stages.validate.wording import shortened
 
 # Below this size GX hashes every frame for its own records, which costs more than the checks.
 pandas_execution_engine.HASH_THRESHOLD = 0
 _ONE_AT_A_TIME = threading.Lock()
-
-
-@dataclass
-class CheckCount:
-    passed: bool = True
-    considered: int = 0
-    failing: int | None = None
-    """None for a check that is not about single rows."""
-    positions: list[int] = field(default_factory=list)
-    """Of the first failing rows."""
-    observed: Any = None
-    error: str | None = None
-    """The check could not run, which says nothing of the data."""
 
 
 def as_frame(table: pa.Table, index: Any = None, nullable: bool = True) -> pd.DataFrame:
@@ -52,9 +39,12 @@ def judge(expectation: Expectation, frame: pd.DataFrame) -> CheckCount:
         if info["raised_exception"]:
             return CheckCount(error=str(info["exception_message"]))
     found = outcome.result
+    if "element_count" not in found:
+        observed = _observed(outcome.to_json_dict()["result"])
+        return CheckCount(passed=bool(outcome.success), observed=observed)
     return CheckCount(
         passed=bool(outcome.success),
-        considered=found.get("element_count", 0) - (found.get("missing_count") or 0),
+        considered=found["element_count"] - (found.get("missing_count") or 0),
         failing=found.get("unexpected_count"),
         positions=[int(at) for at in found.get("partial_unexpected_index_list") or ()],
         observed=_observed(outcome.to_json_dict()["result"]),
@@ -62,7 +52,13 @@ def judge(expectation: Expectation, frame: pd.DataFrame) -> CheckCount:
 
 
 def _observed(result: Any) -> Any:
-    return (result.get("details") or {}).get("mismatched") or result.get("observed_value")
+    sides = []
+    for key, word in (("unexpected", "also has"), ("missing", "lacks")):
+        if "element_count" not in result and (values := result.get(f"partial_{key}_list")):
+            more = result[f"{key}_count"] - len(values)
+            sides.append(f"{word} {shortened(values)}{f' and {more:,} more' * bool(more)}")
+    details = result.get("details") or {}
+    return "; ".join(sides) or details.get("mismatched") or result.get("observed_value")
 
 
 def _keeping_missing(kind: pa.DataType) -> Any:

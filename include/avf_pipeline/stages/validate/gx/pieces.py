@@ -1,11 +1,9 @@
 """Cutting checks into independent pieces of work, each of which reads only a few columns."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass
 from itertools import groupby
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,11 +11,13 @@ import pyarrow.compute as pc
 from avf.table.chunks import Chunk
 from avf.table.rows import Rows
 from avf.table.values import plain_type
-from avf_pipeline.stages.validate.gx.judge import CheckCount, as_frame, judge
+from avf_pipeline.stages.validate.columns import count_buckets, joined, read_bucket, read_column
+from avf_pipeline.stages.validate.gx.judge import as_frame, judge
 from avf_pipeline.stages.validate.gx.plan import PlannedCheck, Reach
+from avf_pipeline.stages.validate.gx.values import read_text
+from avf_pipeline.stages.validate.results import CheckCount
 
 PIECE_ROWS = 2_000_000
-KEYS_AT_ONCE = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,15 @@ class WorkUnit:
 def cut(checks: dict[int, PlannedCheck], rows: Rows, schema: pa.Schema) -> Iterator[WorkUnit]:
     groups: dict[object, dict[int, PlannedCheck]] = {}
     for place, check in checks.items():
-        groups.setdefault((check.reach, check.subject, check.columns), {})[place] = check
+        view = check.reads_text, check.settings.get("strftime_format")
+        groups.setdefault((check.reach, check.subject, check.columns, view), {})[place] = check
     for group in groups.values():
         match next(iter(group.values())).reach:
             case Reach.ROWS:
                 runs = groupby(rows.chunks, lambda chunk: chunk.start // PIECE_ROWS)
                 yield from (WorkUnit(group, schema, list(chunks)) for _, chunks in runs)
             case Reach.KEYS:
-                count = -(-rows.count // KEYS_AT_ONCE)
+                count = count_buckets(rows.count)
                 yield from (WorkUnit(group, schema, rows.chunks, at, count) for at in range(count))
             case _:
                 yield WorkUnit(group, schema, rows.chunks)
@@ -57,30 +58,24 @@ def work(unit: WorkUnit) -> dict[int, CheckCount]:
     return {place: judge(check.expectation, frame) for place, check in unit.checks.items()}
 
 
-def fresh(chunk: Chunk) -> Chunk:
-    """A chunk holds what it has decoded, and is not to be shared between threads."""
-    (own := copy(chunk)).release()
-    return own
-
-
 def _row_by_row(unit: WorkUnit) -> dict[int, CheckCount]:
     """Most data passes, and a few of its values can prove it. Only a failure needs every row."""
     names = unit.first.columns
-    read = {name: [_read(chunk, name) for chunk in unit.chunks] for name in names}
+    read = {name: [_read(unit.first, chunk, name) for chunk in unit.chunks] for name in names}
     start, count = unit.chunks[0].start, sum(chunk.count for chunk in unit.chunks)
     counts, frame = {}, None
     for place, check in unit.checks.items():
         if check.of_one_value:
             arrays = read[names[0]]
             few = _extremes if check.settled_by_extremes else _distinct
-            witnesses = few(_joined([few(array) for array in arrays]))
+            witnesses = few(joined([few(array) for array in arrays]))
             counted = judge(check.expectation, as_frame(pa.table({names[0]: witnesses})))
             if counted.failing == 0:
                 skipped = 0 if check.counts_missing else sum(array.null_count for array in arrays)
                 counts[place] = CheckCount(considered=count - skipped, failing=0)
                 continue
         if frame is None:
-            table = pa.table({name: _joined(arrays) for name, arrays in read.items()})
+            table = pa.table({name: joined(arrays) for name, arrays in read.items()})
             index = pd.RangeIndex(start, start + count)
             # GX cannot compare two columns of pandas' nullable types.
             frame = as_frame(table, index, nullable=len(check.subject) == 1)
@@ -95,37 +90,23 @@ def _frame(unit: WorkUnit) -> pd.DataFrame:
     if check.reach is Reach.NAMES:
         return as_frame(unit.schema.empty_table())
     if check.reach is Reach.KEYS:
-        return pd.concat([_in_bucket(unit, chunk) for chunk in chunks])
+        return as_frame(
+            *read_bucket(chunks, check.columns, check.subject, unit.bucket, unit.buckets)
+        )
     keep = {Reach.EXTREMES: _extremes, Reach.DISTINCT: _distinct}.get(
         check.reach, lambda each: each
     )
     columns = {
-        name: keep(_joined([keep(_read(chunk, name)) for chunk in chunks]))
+        name: keep(joined([keep(_read(check, chunk, name)) for chunk in chunks]))
         for name in check.columns
     }
-    return as_frame(pa.table(columns))
+    return as_frame(pa.table(columns), nullable=len(check.subject) <= 1)
 
 
-def _in_bucket(unit: WorkUnit, chunk: Chunk) -> pd.DataFrame:
-    check = unit.first
-    table = pa.table({name: _joined([_read(chunk, name)]) for name in check.columns})
-    frame = as_frame(table, pd.RangeIndex(chunk.start, chunk.start + chunk.count))
-    if unit.buckets == 1:
-        return frame
-    hashes = pd.util.hash_pandas_object(frame[list(check.subject)], index=False).to_numpy()
-    return frame[hashes % np.uint64(unit.buckets) == unit.bucket]
-
-
-def _read(chunk: Chunk, name: str) -> pa.Array:
-    array = fresh(chunk).read(name)
-    # To pandas NaN is missing, so it must be counted as such here too.
-    if pa.types.is_floating(array.type) and pc.any(nan := pc.is_nan(array)).as_py():
-        return pc.if_else(nan, None, array)
-    return array
-
-
-def _joined(arrays: list[pa.Array]) -> pa.ChunkedArray:
-    return pa.chunked_array([array.cast(plain_type(array.type)) for array in arrays])
+def _read(check: PlannedCheck, chunk: Chunk, name: str) -> pa.Array:
+    if check.reads_text and name in check.subject:
+        return read_text(chunk, name, check.settings.get("strftime_format"))
+    return read_column(chunk, name)
 
 
 def _distinct(values: pa.Array | pa.ChunkedArray) -> pa.Array:

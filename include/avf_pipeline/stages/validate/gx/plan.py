@@ -1,6 +1,5 @@
 """How much of the data each check has to see at once."""
 
-import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,7 +9,9 @@ import pyarrow as pa
 from great_expectations.expectations import expectation as gx
 from great_expectations.expectations.expectation import Expectation
 
-from avf_pipeline.outcome import CheckResult
+from avf_pipeline.stages.validate.gx.values import with_typed_settings
+from avf_pipeline.stages.validate.results import Check
+from avf_pipeline.stages.validate.wording import NAMING_COLUMNS
 
 
 class Reach(Enum):
@@ -51,27 +52,20 @@ _REACH = {
     "expect_column_values_to_not_be_outliers": Reach.COLUMN,
 }
 _ROW_WISE = (gx.ColumnMapExpectation, gx.ColumnPairMapExpectation, gx.MulticolumnMapExpectation)
-_NAMING_COLUMNS = ("column", "column_A", "column_B")
-_UNSAID = (*_NAMING_COLUMNS, "condition_parser", "result_format", "catch_exceptions", "batch_id")
 _OF_MISSING = ("expect_column_values_to_be_null", "expect_column_values_to_not_be_null")
-LONGEST_SETTING = 60
+_OF_TEXT = ("_regex", "_lengths_", "_strftime_", "_parseable", "_json_")
 
 
 @dataclass(frozen=True)
-class PlannedCheck:
+class PlannedCheck(Check):
     expectation: Expectation
-    settings: dict[str, Any]
-    subject: tuple[str, ...]
-    """The columns that it is about."""
-    columns: tuple[str, ...]
-    """Those, and the ones that its row condition reads."""
     reach: Reach
 
     @classmethod
     def of(cls, expectation: Expectation, schema: pa.Schema) -> Self:
         kind = expectation.expectation_type
         settings: Any = expectation.configuration.to_json_dict()["kwargs"]
-        subject = [settings[key] for key in _NAMING_COLUMNS if key in settings]
+        subject = [settings[key] for key in NAMING_COLUMNS if key in settings]
         if isinstance(expectation, gx.MulticolumnMapExpectation):
             subject += settings["column_list"]
         row_wise = isinstance(expectation, _ROW_WISE)
@@ -79,16 +73,19 @@ class PlannedCheck:
             kind, Reach.ROWS if row_wise else Reach.COLUMN if subject else Reach.NAMES
         )
         condition = list(_read_by(settings.get("row_condition"), schema.names))
-        if condition and reach not in (Reach.ROWS, Reach.KEYS):
+        # A pandas expression may compare a row with all others, as `a > a.mean()` does.
+        is_free = "pass_through_filter" in str(settings.get("row_condition"))
+        if condition and (is_free or reach not in (Reach.ROWS, Reach.KEYS)):
             reach = Reach.COLUMN
         columns = tuple(dict.fromkeys([*subject, *condition]))
         if subject and subject[0] in schema.names:
-            expectation = _with_comparable_bounds(expectation, schema.field(subject[0]).type)
-        return cls(expectation, settings, tuple(subject), columns, reach)
+            expectation = with_typed_settings(expectation, schema.field(subject[0]).type)
+        blocking, words = expectation.severity.value == "critical", expectation.description
+        return cls(kind, settings, tuple(subject), columns, blocking, words, expectation, reach)
 
     @property
-    def kind(self) -> str:
-        return self.expectation.expectation_type
+    def reads_text(self) -> bool:
+        return any(word in self.kind for word in _OF_TEXT)
 
     @property
     def of_one_value(self) -> bool:
@@ -104,47 +101,6 @@ class PlannedCheck:
     def settled_by_extremes(self) -> bool:
         """If the lowest, the highest and a missing value pass, then all values do."""
         return self.counts_missing or self.kind == "expect_column_values_to_be_between"
-
-    def result(self, passed: bool, observed: str, masked: bool) -> CheckResult:
-        blocking = self.expectation.severity.value == "critical"
-        return CheckResult(
-            description=self.expectation.description or self._in_words(masked),
-            severity="blocking" if blocking else "warning",
-            passed=passed,
-            observed=observed,
-            column=self.subject[0] if self.subject else None,
-        )
-
-    def _in_words(self, masked: bool) -> str:
-        rule = self.kind.removeprefix("expect_").removeprefix("column_").replace("_", " ")
-        words = f"{', '.join(self.subject)}: {rule}" if self.subject else rule
-        settings = [
-            f"{key} {'applies' if key == 'row_condition' else shortened(value)}"
-            for key, value in self.settings.items()
-            if key not in _UNSAID and not masked and value != list(self.subject)
-        ]
-        return ", ".join([words, *settings])
-
-
-def shortened(value: Any) -> str:
-    text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= LONGEST_SETTING else text[: LONGEST_SETTING - 1] + "…"
-
-
-def _with_comparable_bounds(expectation: Expectation, kind: pa.DataType) -> Expectation:
-    """pandas will not compare a date with a time, nor a time in a zone with one in none."""
-    bounds: dict[str, dt.date] = {}
-    for name in ("min_value", "max_value"):
-        bound = getattr(expectation, name, None)
-        if not isinstance(bound, dt.date):
-            continue
-        moment = dt.datetime.fromisoformat(bound.isoformat())
-        if pa.types.is_date(kind):
-            bounds[name] = moment.date()
-        elif pa.types.is_timestamp(kind):
-            zone = pa.scalar(0, kind).as_py().tzinfo
-            bounds[name] = moment if zone and moment.tzinfo else moment.replace(tzinfo=zone)
-    return expectation.copy(update=bounds)
 
 
 def _read_by(condition: Any, names: list[str]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from avf.counting.roles import user_columns
 from avf.errors import SettingError, did_you_mean
 from avf.options import Options
 from avf.table.values import is_number, is_text
+from avf_pipeline.stages.validate.builtin import builtin_checks
 
 WARNING: dict[str, Any] = {"severity": "warning"}
 DRAFT_MOST_VALUES = 20
@@ -36,15 +37,13 @@ def parse_suite(text: str, uri: str) -> list[Expectation]:
 
 
 def default_suite(schema: pa.Schema, options: Options) -> list[Expectation]:
-    """There are rows, and the identifier identifies them. The detector watches for the rest."""
-    checks: list[Expectation] = [gxe.ExpectTableRowCountToBeBetween(min_value=1)]
-    key = [name for name in options.id if name in schema.names]
-    checks += [gxe.ExpectColumnValuesToNotBeNull(column=name, **WARNING) for name in key]
-    if len(key) == 1:
-        checks.append(gxe.ExpectColumnValuesToBeUnique(column=key[0], **WARNING))
-    elif key:
-        checks.append(gxe.ExpectCompoundColumnsToBeUnique(column_list=key, **WARNING))
-    return checks
+    """The built-in checks, as expectations."""
+    return [
+        ExpectationConfiguration(
+            check.kind, dict(check.settings), severity="critical" if check.blocking else "warning"
+        ).to_domain_obj()
+        for check in builtin_checks(schema, options)
+    ]
 
 
 def draft_suite(name: str, sample: pa.Table, options: Options) -> str:
