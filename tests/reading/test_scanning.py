@@ -30,7 +30,7 @@ class Scanned:
         self.summary = json.loads((out / "summary.json").read_text())
 
     def rows(self, name="outliers"):
-        with (self.out / f"{name}.csv").open(newline="", encoding="utf-8") as file:
+        with (self.out / f"{name}.csv").open(newline="", encoding="utf-8-sig") as file:
             return sorted(csv.DictReader(file), key=lambda row: int(row["avf_row"]))
 
     def column(self, name):
@@ -138,7 +138,7 @@ def test_a_truncated_file_is_invalid_and_the_last_report_stays(scan, tmp_path):
 
 def save_text(rows, path):
     delimiter = {".csv": ",", ".tsv": "\t", ".txt": ";"}[path.suffix]
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with path.open("w", newline="", encoding="utf-8-sig") as file:
         writer = csv.writer(file, delimiter=delimiter)
         writer.writerows([list(rows[0]), *(row.values() for row in rows)])
 

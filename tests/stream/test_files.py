@@ -114,6 +114,15 @@ def test_sensitive_values_reach_no_output(place, declared):
     ]
 
 
+def test_masking_follows_a_column_into_fields_lists_and_new_names(place):
+    place.fit(sensitive="id")
+    odd_row = {"country": "XX", "channel": "fax", "amount": 9000}
+    fields = [{"id": {"no": "Ada"}}, {"I-D": "Ada"}, {"who": "Ada"}, {"channel": [{"id": "Ada"}]}]
+    place.score("a.jsonl", "".join(json.dumps(odd_row | field) + "\n" for field in fields))
+    assert [row["country"] for row in place.outliers()] == ["XX"] * 4
+    assert b"Ada" not in place.everything_written()
+
+
 def test_a_replaced_file_is_scored_and_a_touched_one_is_not(place):
     for name in ("a", "a", "b"):
         place.score("latest.csv", HEADER + odd(name))

@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 
 from avf import storage
 from avf.counting.features import Feature
-from avf.counting.roles import check_names
+from avf.counting.roles import check_names, user_columns
 from avf.errors import AvfError, DataError, SettingError
 from avf.library import find_model
 from avf.model.detector import Detector, Model, segment_name
 from avf.model.thresholds import with_thresholds
 from avf.options import Options
+from avf.table.chunks import Chunk
 from avf_pipeline.settings.read import ColumnType
+from avf_pipeline.sources.files.sensitive import holding_fields, named_columns
 from avf_pipeline.store import Store, read_committed
 from avf_pipeline.stream.spec import StreamSpec
 
@@ -34,6 +36,15 @@ class ActiveModel:
     types: dict[str, ColumnType]
     """A few rows are too little to tell a column's type, so it is read as the model knows it."""
 
+    def hidden_in(self, chunk: Chunk) -> set[str]:
+        """The columns to mask. One that the model does not know may be a renamed sensitive one."""
+        if not self.sensitive:
+            return set()
+        names = user_columns(chunk.schema)
+        named = {name for secret in self.sensitive for name in named_columns(names, secret)}
+        new = set(names) - {*self.model.columns, *self.model.skipped}
+        return named | new | holding_fields(chunk, self.sensitive)
+
 
 class ModelWatcher:
     def __init__(self, spec: StreamSpec) -> None:
@@ -42,7 +53,9 @@ class ModelWatcher:
         self._current = self._load()
         model = self._current.model
         if spec.model:
-            check_names([*model.columns, *model.skipped], Options(sensitive=spec.sensitive))
+            known = [*model.columns, *model.skipped]
+            unknown = tuple(name for name in spec.sensitive if not named_columns(known, name))
+            check_names(known, Options(sensitive=unknown))
         log.info("Scoring against %s", self._current.name)
 
     def latest(self) -> ActiveModel:
@@ -74,9 +87,14 @@ class ModelWatcher:
         if model.lower is None and model.upper is None:
             raise SettingError(f"{storage.shown(uri)} has no threshold; give --lower or --upper")
         sensitive = tuple({*spec.sensitive, *model.sensitive})
+        if scored := [name for name in sensitive if named_columns(model.columns, name)]:
+            log.warning(
+                "The model scores %s, so a flag may hint at its value. Fit it again as sensitive.",
+                ", ".join(scored),
+            )
         types = {f.name: kind for f in model.whole.features if (kind := _type_of(f))}
         name = f"{storage.shown(uri)}#{hashlib.sha256(content).hexdigest()[:12]}"
-        return ActiveModel(name, _masked(model, sensitive), sensitive, types | spec.read.types)
+        return ActiveModel(name, model, sensitive, types | spec.read.types)
 
     def _published(self) -> str:
         if uri := Store(self.spec.store).latest_model(self.spec.dataset):
@@ -99,8 +117,11 @@ def _type_of(feature: Feature) -> ColumnType | None:
     return None if pc.all(pc.match_substring_regex(feature.values, TYPED_VALUE)).as_py() else "text"
 
 
-def _masked(model: Model, names: Collection[str]) -> Model:
-    """Also for columns that were declared sensitive only after the model was fitted."""
+def with_masks(model: Model, names: Collection[str]) -> Model:
+    """A model whose reasons quote no value of those columns, although it scores them."""
+
+    if not {*model.columns, model.segment_by}.intersection(names):
+        return model
 
     def masked(detector: Detector) -> Detector:
         features = [replace(f, sensitive=f.sensitive or f.name in names) for f in detector.features]

@@ -19,7 +19,7 @@ from avf.results import MASK
 from avf.scoring.flagging import EXPLAINED_AT_ONCE, OUTLIER, REASON, flag
 from avf.table.chunks import Chunk
 from avf.table.values import as_text, counted, is_time
-from avf_pipeline.stream.models import ActiveModel
+from avf_pipeline.stream.models import ActiveModel, with_masks
 
 OUTLIERS = "outliers"
 DEAD_LETTERS = "dead-letters"
@@ -60,7 +60,8 @@ class Sink:
         wanted = chunk.row_numbers() >= first_row
         if not wanted.any():
             return
-        flags = flag(self._baseline.model, chunk)
+        hidden = self._baseline.hidden_in(chunk)
+        flags = flag(with_masks(self._baseline.model, hidden), chunk)
         found = np.flatnonzero(flags[OUTLIER].to_numpy() & wanted)
         self.progress.rows += int(wanted.sum())
         self.progress.outliers += len(found)
@@ -68,7 +69,9 @@ class Sink:
         for at in range(0, len(found), EXPLAINED_AT_ONCE):
             positions = found[at : at + EXPLAINED_AT_ONCE]
             verdicts = flags.select([SCORE, REASON]).take(positions).to_pylist()
-            for verdict, row in zip(verdicts, self._shown(chunk.take(positions)), strict=True):
+            for verdict, row in zip(
+                verdicts, self._shown(chunk.take(positions), hidden), strict=True
+            ):
                 self._write(OUTLIERS, verdict | origin | row)
 
     def reject(
@@ -86,15 +89,13 @@ class Sink:
         letter = {"avf_source": source, ROW: row, "line": line, "cause": cause, "text": text}
         self._write(DEAD_LETTERS, letter)
 
-    def _shown(self, rows: pa.Table) -> Iterator[dict[str, Any]]:
+    def _shown(self, rows: pa.Table, hidden: set[str]) -> Iterator[dict[str, Any]]:
         """As they came: with the words that stood where a number could not be read."""
-        secrets = {name.casefold() for name in self._baseline.sensitive}
         columns = {ROW: rows[ROW].to_pylist()}
         for name in rows.schema.names:
             if name.startswith(RESERVED_PREFIX):
                 continue
-            # By any letter case and with its fields: another spelling must not unmask a column.
-            if any(f"{name}.".casefold().startswith(f"{secret}.") for secret in secrets):
+            if name in hidden:
                 columns[name] = [MASK] * len(rows)
                 continue
             column = rows[name]

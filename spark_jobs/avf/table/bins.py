@@ -17,7 +17,7 @@ BLOCK = 1 << 17
 """Rows worked on at once, so that temporaries stay in the processor's cache."""
 
 
-@stored
+@stored("bins")
 @dataclass(frozen=True)
 class Bins:
     """`count` bins over `span` from `start`. Three codes follow them: missing, below and above.
@@ -80,7 +80,7 @@ class Bins:
         return " to ".join(number_text(min(max(edge, self.low), self.high)) for edge in edges)
 
 
-@stored
+@stored("histogram")
 @dataclass(frozen=True)
 class Histogram:
     bins: Bins

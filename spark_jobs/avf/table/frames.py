@@ -100,6 +100,11 @@ class _Polars:
         column = self.table.get_column(name)
         if column.dtype == polars.Object:
             return pa.array([None if cell is None else str(cell) for cell in column], pa.string())
+        if column.dtype in (polars.Int128, polars.UInt128):
+            # Arrow has no such type.
+            narrow = column.cast(polars.Int64, strict=False)
+            fits = narrow.null_count() == column.null_count()
+            column = narrow if fits else column.cast(polars.String)
         return column.to_arrow()
 
     def with_columns(self, added: pa.Table) -> Any:

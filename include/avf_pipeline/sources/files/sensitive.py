@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -72,23 +72,19 @@ def found_in_cells(rows: Rows, secrets: Sequence[str], by_row: bool) -> tuple[se
     return holding, renamed
 
 
-def filled_in(columns: Mapping[str, pa.Array] | pa.Table, names: Iterable[str]) -> np.ndarray:
-    """For each row, whether any of those columns has a value."""
-    return np.any([columns[name].is_valid() for name in names], axis=0)
-
-
 def _count(
     names: list[str], secrets: Sequence[str], groups: list[list[str]], chunk: Chunk
 ) -> tuple[set[str], np.ndarray]:
     """Of all rows and of those with each group, how many have each column, and how many are."""
     chosen = [np.ones(chunk.count, bool)]
     for group in groups:
-        chosen.append(chosen[0] & filled_in({name: chunk.column(name) for name in group}, group))
+        filled = [np.asarray(chunk.column(name).is_valid()) for name in group]
+        chosen.append(chosen[0] & np.any(filled, axis=0))
     counts = np.zeros((len(chosen), len(names) + 1), np.int64)
     counts[:, -1] = np.sum(chosen, axis=1)
     for place, name in enumerate(names if groups else ()):
-        filled = np.asarray(chunk.column(name).is_valid())
-        counts[:, place] = [np.count_nonzero(filled & rows) for rows in chosen]
+        has_value = np.asarray(chunk.column(name).is_valid())
+        counts[:, place] = [np.count_nonzero(has_value & rows) for rows in chosen]
     return holding_fields(chunk, secrets), counts
 
 

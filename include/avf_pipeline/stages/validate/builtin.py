@@ -51,7 +51,8 @@ def _count(check: Check, rows: Rows) -> CheckCount:
     if check.kind == ROW_COUNT:
         return CheckCount(passed=rows.count >= check.settings["min_value"], observed=rows.count)
     if check.kind == NOT_NULL:
-        return add_up(rows.engine.map(partial(_missing, *check.subject), rows.chunks, "Validating"))
+        missing = partial(_missing, check.subject[0])
+        return add_up(rows.engine.map(missing, rows.chunks, "Validating"))
     buckets = count_buckets(rows.count)
     work = partial(_repeated, rows.chunks, check.subject, buckets)
     return add_up(rows.engine.map(work, range(buckets), "Validating"))

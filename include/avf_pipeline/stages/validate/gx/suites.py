@@ -39,9 +39,9 @@ def parse_suite(text: str, uri: str) -> list[Expectation]:
 def default_suite(schema: pa.Schema, options: Options) -> list[Expectation]:
     """The built-in checks, as expectations."""
     return [
-        ExpectationConfiguration(
-            check.kind, dict(check.settings), severity="critical" if check.blocking else "warning"
-        ).to_domain_obj()
+        _parse(
+            {"type": check.kind, "kwargs": check.settings} | ({} if check.blocking else WARNING), ""
+        )
         for check in builtin_checks(schema, options)
     ]
 
