@@ -1,5 +1,5 @@
 # UCI Machine Learning Repository; W. Wolberg, University of Wisconsin Hospitals.
-description: Wisconsin breast cancer, all 699 rows. Malignant samples are the outliers.
+description: Downloads 20 kB from UCI. Wisconsin breast cancer, 699 rows; malignant samples are the outliers.
 source: https://archive.ics.uci.edu/ml/machine-learning-databases/breast-cancer-wisconsin/breast-cancer-wisconsin.data
 schedule: manual
 read:

@@ -1,5 +1,5 @@
 # UCI Machine Learning Repository; J. Blackard, D. Dean and C. Anderson.
-description: Forest cover, 581,012 rows
+description: Downloads 11 MB from UCI. Forest cover, 581,012 rows.
 source: https://archive.ics.uci.edu/ml/machine-learning-databases/covtype/covtype.data.gz
 schedule: manual
 read:

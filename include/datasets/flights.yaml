@@ -7,3 +7,5 @@ last_day: 2013-12-31
 id: [flight, tailnum]
 # These only repeat the date, or the scheduled time of departure.
 ignore: [year, month, day, hour, minute, time_hour]
+# Days this small need no Spark. Naming a target makes the demo run the Spark job all the same.
+spark: {target: local}

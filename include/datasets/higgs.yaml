@@ -1,5 +1,5 @@
 # UCI Machine Learning Repository; P. Baldi, P. Sadowski and D. Whiteson.
-description: HIGGS particle collisions, 11 million rows (a download of 2.8 GB)
+description: Downloads 2.8 GB from UCI. HIGGS particle collisions, 11 million rows.
 source: https://archive.ics.uci.edu/ml/machine-learning-databases/00280/HIGGS.csv.gz
 schedule: manual
 read:

@@ -1,5 +1,5 @@
 # UCI Machine Learning Repository; KDD Cup 1999, S. Stolfo and others.
-description: KDD Cup 1999 network connections, 4.9 million rows
+description: Downloads 18 MB from UCI. KDD Cup 1999 network connections, 4.9 million rows.
 source: https://archive.ics.uci.edu/ml/machine-learning-databases/kddcup99-mld/kddcup.data.gz
 schedule: manual
 read:

@@ -1,5 +1,5 @@
 # UCI Machine Learning Repository; M. Zwitter and M. Soklic, Institute of Oncology, Ljubljana.
-description: Lymphography. The two rare classes are the outliers.
+description: Downloads 6 kB from UCI. Lymphography, 148 rows; the two rare classes are the outliers.
 source: https://archive.ics.uci.edu/ml/machine-learning-databases/lymphography/lymphography.data
 schedule: manual
 read:

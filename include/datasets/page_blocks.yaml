@@ -1,5 +1,5 @@
 # UCI Machine Learning Repository; D. Malerba, University of Bari.
-description: Page blocks, all 5,473 rows. Blocks that are not text are the outliers.
+description: Downloads 100 kB from UCI. Page blocks, 5,473 rows; those that are not text are the outliers.
 source: https://archive.ics.uci.edu/ml/machine-learning-databases/page-blocks/page-blocks.data.Z
 schedule: manual
 read:

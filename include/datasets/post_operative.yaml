@@ -1,5 +1,5 @@
 # UCI Machine Learning Repository; S. Summers and L. Woolery.
-description: Post-operative patients. Those sent home or to intensive care are the outliers.
+description: Downloads 4 kB from UCI. 90 patients after surgery; those sent home or to intensive care are the outliers.
 source: https://archive.ics.uci.edu/ml/machine-learning-databases/postoperative-patient-data/post-operative.data
 schedule: manual
 read:
