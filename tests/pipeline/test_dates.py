@@ -1,4 +1,5 @@
 import datetime as dt
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -48,6 +49,9 @@ def test_with_no_date_an_ended_data_set_runs_its_last_day():
         {"to": "2024-03-01"},
         {"date": "2024-03-02", "to": "2024-03-01"},
         {"date": "2000-01-01", "to": "2024-03-01"},
+        {"date": str(dt.date.today() + dt.timedelta(2))},
+        {"date": str(dt.date.today()), "to": str(dt.date.today() + dt.timedelta(9))},
+        {"logical_date": dt.datetime.fromisoformat("2931-01-01T00:00Z")},
     ],
 )
 def test_a_wrong_date_is_refused(given):
@@ -71,33 +75,66 @@ def test_a_run_waits_for_its_marker_until_the_deadline(project):
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "UTC", "Pacific/Kiritimati"])
 class TestTimetable:
     @staticmethod
-    def runs(zone, earliest=None, latest=None, catchup=False, last_day=None):
+    def runs(zone, earliest=None, latest=None, catchup=False, last_day=None, last=None):
         from airflow.timetables.base import TimeRestriction
 
         from avf_pipeline.airflow.timetable import DailyData
 
         timetable = DailyData.deserialize(DailyData(zone, dt.time(2, 30), last_day).serialize())
-        limits, last = TimeRestriction(earliest, latest, catchup), None
+        limits = TimeRestriction(earliest, latest, catchup)
         while run := timetable.next_dagrun_info(
             last_automated_data_interval=last, restriction=limits
         ):
             yield run
             last = run.data_interval
 
-    def test_a_backfill_has_both_of_its_ends_across_a_clock_change(self, zone):
-        dataset = NEW_YORK.model_copy(update={"options": Options(timezone=zone)})
-        first, last = (dt.datetime.combine(day(n), dt.time(), dt.UTC) for n in (8, 11))
-        runs = self.runs(zone, first, last, catchup=True)
-        days = [resolve(dataset, run.run_after, logical_date=run.logical_date) for run in runs]
-        assert days == [[day(8)], [day(9)], [day(10)], [day(11)]]
+    @staticmethod
+    def days(zone, run, source="{date}"):
+        keys = {"options": Options(timezone=zone), "run_at": dt.time(2, 30), "source": source}
+        given = {"logical_date": run.logical_date, "data_interval": run.data_interval}
+        return resolve(NEW_YORK.model_copy(update=keys), run.run_after, **given)
+
+    def after_a_pause(self, zone, days, **keys):
+        """The last day that is due, and the runs that follow one made that many days before."""
+        (yesterday,) = self.days(zone, next(self.runs(zone)))
+        before = dt.datetime.combine(yesterday - dt.timedelta(days), dt.time(), dt.UTC)
+        (last,) = self.runs(zone, before, before, catchup=True)
+        return yesterday, self.runs(zone, last=last.data_interval, **keys)
+
+    @pytest.mark.parametrize("end", [dt.time(), dt.time(23, 59), dt.time.max])
+    def test_a_backfill_has_just_its_days_from_any_browser(self, zone, end):
+        browsers = ["UTC", "America/New_York", "Europe/Stockholm", "Asia/Kathmandu", zone]
+        for browser in map(ZoneInfo, [*browsers, "Pacific/Auckland", "Pacific/Honolulu"]):
+            if (zone, browser.key) == ("Pacific/Kiritimati", "Pacific/Honolulu"):
+                continue  # Their clocks read alike, a day apart.
+            for first, last in [(8, 11), (29, 39), (239, 249), (299, 299)]:  # Clocks change.
+                start = dt.datetime.combine(day(first), dt.time(), browser).astimezone(dt.UTC)
+                until = dt.datetime.combine(day(last), end, browser).astimezone(dt.UTC)
+                runs = self.runs(zone, start, until, catchup=True)
+                expected = [[day(number)] for number in range(first, last + 1)]
+                assert [self.days(zone, run) for run in runs] == expected, browser
+
+    @pytest.mark.parametrize(("pause", "taken"), [(1, 1), (4, 4), (14, 14), (200, 14)])
+    def test_the_next_run_takes_in_the_days_that_were_missed(self, zone, pause, taken):
+        yesterday, runs = self.after_a_pause(zone, pause)
+        catching_up, coming = next(runs), next(runs)
+        expected = [yesterday - dt.timedelta(back) for back in reversed(range(taken))]
+        assert self.days(zone, catching_up) == expected
+        assert self.days(zone, catching_up, source="undated.csv") == [yesterday]
+        assert coming.logical_date.date() == yesterday + dt.timedelta(1)
+        assert catching_up.run_after <= dt.datetime.now(dt.UTC) < coming.run_after
+
+    def test_a_data_set_that_ended_in_the_pause_gets_its_last_days(self, zone):
+        ended = self.after_a_pause(zone, 5)[0] - dt.timedelta(3)
+        (run,) = self.after_a_pause(zone, 5, last_day=ended)[1]
+        assert self.days(zone, run) == [ended - dt.timedelta(1), ended]
 
     def test_a_scheduled_run_is_for_the_day_that_just_ended(self, zone):
-        dataset = NEW_YORK.model_copy(update={"options": Options(timezone=zone)})
         runs = self.runs(zone)
         latest, coming = next(runs), next(runs)
         assert latest.run_after <= dt.datetime.now(dt.UTC) < coming.run_after
-        (resolved,) = resolve(dataset, coming.run_after, logical_date=coming.logical_date)
-        assert resolved == coming.run_after.astimezone(dataset.zone).date() - dt.timedelta(1)
+        today = latest.run_after.astimezone(ZoneInfo(zone)).date()
+        assert self.days(zone, latest) == [today - dt.timedelta(1)]
 
     def test_an_ended_data_set_is_not_scheduled(self, zone):
         assert not list(self.runs(zone, last_day=day(1)))

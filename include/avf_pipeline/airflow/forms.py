@@ -54,15 +54,25 @@ class AnyFile:
         }
 
     def filled_in(self, params: Mapping[str, Any]) -> Dataset:
-        keys = {key: params[key] for key in self.form() if params.get(key)}
-        shown = storage.shown(keys["source"].strip())
+        keys = {key: typed for key in self.form() if (typed := _trimmed(params.get(key)))}
+        shown = storage.shown(keys.get("source", ""))
         stem = re.sub(r"[^A-Za-z0-9]+", "_", Path(shown).stem).strip("_")[:40]
         name = f"file-{stem}-{fingerprint(keys | {'source': shown})[:8]}"
-        return parse_dataset(keys | {"name": name, "source": keys["source"].strip()}, self.project)
+        return parse_dataset(keys | {"name": name}, self.project)
+
+
+def _trimmed(value: Any) -> Any:
+    """Without the spaces and empty lines that typing leaves."""
+    if isinstance(value, list):
+        return [entry for entry in map(_trimmed, value) if entry not in ("", None)]
+    return value.strip() if isinstance(value, str) else value
 
 
 def _date(title: str, description: str) -> Param:
-    return Param(None, type=["null", "string"], format="date", title=title, description=description)
+    # With `format` at the top the form shows the browser's date field, which sends an impossible
+    # date as none at all. Nested, it gives a text box, and Airflow still checks the date.
+    schema = {"type": ["null", "string"], "allOf": [{"format": "date"}]}
+    return Param(None, title=f"{title} (YYYY-MM-DD)", description=description, **schema)
 
 
 def _list(title: str, description: str) -> Param:
