@@ -41,7 +41,7 @@ def execute(operator: Any, context: Any) -> Any:
     except AirflowSkipException:
         raise
     except Exception as error:
-        fault = Fault.of(error, task.__dict__.get("dataset"))
+        fault = Fault.of(error)
         context["ti"].xcom_push(CAUSE, fault.cause)
         raise (AirflowFailException if fault.permanent else AirflowException)(fault.cause) from None
 

@@ -15,7 +15,7 @@ def plan(run: Run) -> str | None:
     spec = None
     if waiting or incomplete or cache.unscored():
         spec = run.file(f"plan-{new_attempt()}", "spec.json")
-        storage.write_bytes(spec, run.to_bytes())
+        storage.write_bytes(spec, run.to_bytes(spec))
         run.report_progress("Starting Spark")
     run.update(spec=spec, faults=run.faults | {"score": {}})
     return spec

@@ -7,26 +7,27 @@ runs/NAME/RUN/                   a run's settings, progress and Spark job spec
 """
 
 import datetime as dt
-import time
-import uuid
+import stat
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from avf import storage
 from avf.table.engine import Threads
 from avf_pipeline.outcome import Outcome, Status
-from avf_pipeline.store.manifest import Edition, Manifest, Record
+from avf_pipeline.store.files import absolute, new_attempt, read_committed, read_json
+from avf_pipeline.store.manifest import Edition, Head, Manifest, Record
+
+__all__ = ["WHOLE", "Day", "Store", "new_attempt", "read_committed", "read_outcome", "read_summary"]
 
 WHOLE = "whole"
 """Stands in for the day where a source is not split into daily files."""
 Day = dt.date | str
 
 WAITING_FOR_IO = Threads(16)
-
-
-def new_attempt() -> str:
-    return f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:8]}"
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Store:
 
         def edited(content: bytes | None) -> bytes | None:
             change(manifest := _parse(content, uri))
-            changed = manifest.to_bytes()
+            changed = manifest.to_bytes(uri)
             return None if changed == content else changed
 
         return _parse(storage.update(uri, edited), uri)
@@ -125,7 +126,35 @@ class Store:
     def keep(self, name: str, day: Day, record: Record) -> Record:
         """Commit a record. If another attempt came first with the same work, that one stands."""
         key = record.fingerprint
+        if record.folder:
+            record.size = _size(record.folder, storage.list_files(record.folder))
         return self.commit(name, day, lambda m: m.records.setdefault(key, record)).records[key]
+
+    def move_head(self, name: str, day: Day, seen: int, *records: Record) -> None:
+        """Commit what ingest found at time `seen`: the day's rows, then its raw copies."""
+        keys = [record.fingerprint for record in records]
+
+        def move(manifest: Manifest) -> None:
+            for record in records:
+                manifest.records.setdefault(record.fingerprint, record)
+            old, new = manifest.head, Head(seen=seen, content=records[0].content, records=keys)
+            if old and old.seen > seen:
+                return
+            if old and old.content == new.content:
+                new.same_as = old.same_as
+            elif old and (before := _digests(manifest, old)) and before == _digests(manifest, new):
+                new.same_as = sorted({old.content, *old.same_as} - {new.content})
+            manifest.head = new
+
+        self.commit(name, day, move)
+
+    def protect_data(self) -> None:
+        """Keep the unmasked rows from the machine's other users. The owner's group keeps access."""
+        if storage.is_local(self.uri):
+            # The first write explains a store that cannot be written.
+            with suppress(OSError):
+                (folder := Path(self.at("data"))).mkdir(parents=True, exist_ok=True)
+                folder.chmod(folder.stat().st_mode & ~stat.S_IRWXO)
 
     def datasets(self) -> list[str]:
         return sorted({name for name, *_ in self._listed(self.at("manifests"))})
@@ -148,7 +177,7 @@ class Store:
         return read_outcome(edition.summary) if edition else None
 
     def latest_model(self, name: str) -> str | None:
-        """Of the newest day, by the data's date, that stands as ok or review."""
+        """Of the newest day, by the data's date, that was scored."""
         return next((day.model for day in reversed(self.days(name)) if day.model), None)
 
     def _listed(self, folder: str) -> list[list[str]]:
@@ -156,14 +185,32 @@ class Store:
         return [path.removesuffix(".json").split("/") for path in paths if path.endswith(".json")]
 
 
-def read_committed(uri: str) -> bytes:
-    """The content of a file that a manifest vouches for."""
-    with storage.open_input(uri) as file:
-        return file.read()
+def read_summary(uri: str) -> bytes:
+    """An edition's summary.json, with the addresses that its files have now."""
+    return absolute(read_committed(uri), uri)
 
 
 def read_outcome(uri: str) -> Outcome:
-    return Outcome.model_validate_json(read_committed(uri))
+    return read_json(uri, Outcome)
+
+
+def is_whole(folder: str, size: tuple[int, int], listed: list[storage.FileInfo]) -> bool:
+    """Whether a listing has as many files and bytes in the folder as `size` says."""
+    return all(found >= wanted for found, wanted in zip(_size(folder, listed), size, strict=True))
+
+
+def _size(folder: str, listed: list[storage.FileInfo]) -> tuple[int, int]:
+    sizes = [file.size for file in listed if file.uri.startswith(f"{folder}/")]
+    return len(sizes), sum(sizes)
+
+
+def _digests(manifest: Manifest, head: Head) -> list[str]:
+    """Of the source's files, whatever they were called and however they were read."""
+    records = (manifest.records[key] for key in head.records)
+    raw = next((record for record in records if record.stage == "raw"), None)
+    if not (raw and storage.stat(raw.file("files.json"))):
+        return []
+    return [file["sha256"] for file in raw.read("files.json", list[dict[str, Any]])]
 
 
 def _parse(content: bytes | None, uri: str) -> Manifest:
@@ -174,6 +221,6 @@ def _published(day: str, edition: Edition, manifest: Callable[[str], Manifest]) 
     revised = [
         past
         for past, content in edition.inputs.items()
-        if (head := manifest(past).head) and head.content != content
+        if (head := manifest(past).head) and not head.holds(content)
     ]
     return PublishedDay(dt.date.fromisoformat(day), edition, revised)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from avf_pipeline.outcome import Status
 from avf_pipeline.store import WAITING_FOR_IO
-from avf_pipeline.store.manifest import Record, fingerprint
+from avf_pipeline.store.answers import AnswerLog, DayAnswers
+from avf_pipeline.store.manifest import Record, cache_key
 from avf_pipeline.store.run import Run
 
 STAGES = ("ingest", "validate", "score", "evaluate")
@@ -41,33 +42,41 @@ class StageCache:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.wanted = functools.cache(self._wanted)
+        self.answers = functools.cache(self._answers)
+        self._log = AnswerLog.read(run.store, run.name) if run.answers_revision else AnswerLog()
         days = list(run.ingested)
         manifests = WAITING_FOR_IO.map(lambda day: run.store.manifest(run.name, day), days)
         self._records = {day: found.records for day, found in zip(days, manifests, strict=True)}
+
+    def _answers(self, day: dt.date) -> DayAnswers:
+        return self._log.for_day(day, self.run.recipe, self.run.answers_revision)
 
     def _wanted(self, stage: str, day: dt.date) -> Record:
         """The record that a stage should make of an ingested day, yet to be filled in."""
         recipe, ingested = self.run.recipe, self.run.ingested[day]
         options = recipe.options
-        causes: tuple[object, ...]
+        inputs: tuple[object, ...]
         match stage:
             case "validate":
-                causes = (self.run.suite, options.id, options.sensitive)
+                inputs = (self.run.suite, options.id, options.sensitive)
             case "summary":
-                causes = (recipe.date_column, [getattr(options, key) for key in SUMMARY_OPTIONS])
+                inputs = (recipe.date_column, [getattr(options, key) for key in SUMMARY_OPTIONS])
+            case "evaluate":
+                inputs = (self.wanted("score", day).fingerprint,)
             case _:
                 past = {str(day): made.fingerprint for day, made in self.baseline(day).items()}
                 own = self.wanted("summary", day).fingerprint
                 history = (past, own, recipe.baseline.enough_days) if recipe.has_history else None
-                causes = (
+                inputs = (
                     day,
                     recipe.date_column,
                     options,
                     recipe.mutes,
                     recipe.sensitivity,
                     history,
+                    self.answers(day).cache_key,
                 )
-        key = fingerprint(stage, self.run.version, ingested.content, causes)
+        key = cache_key(stage, ingested.content, inputs)
         return Record(stage=stage, fingerprint=key, content=ingested.content)
 
     def found(self, stage: str, day: dt.date) -> Record | None:
@@ -89,7 +98,7 @@ class StageCache:
             record, fault = self.found(stage, day), self.run.faults.get(stage, {}).get(day)
             # Validate also checks the settings against the columns, which no record vouches for.
             if fault and (stage == "validate" or not record):
-                return Stop(stage, "invalid" if fault.in_data else "failed", fault.cause)
+                return Stop(stage, "invalid" if fault.kind == "data" else "failed", fault.cause)
             if not record:
                 return Stop("score" if day in self.run.deferred else stage)
             if record.status != "done":

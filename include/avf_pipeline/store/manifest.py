@@ -1,46 +1,67 @@
-"""What the store knows of one day. Writing it is the only way to commit anything."""
+"""A manifest lists all that is committed for one day: its stages' outputs and its report."""
 
 import hashlib
 import json
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from avf.errors import SettingError
 from avf_pipeline.outcome import SCORED, Status
+from avf_pipeline.store.files import absolute, read_json, relative, write_json
+from avf_pipeline.store.migrations import FORMAT_VERSION, migrate
 
-FORMAT_VERSION = 1
+Value = TypeVar("Value")
+
+STAGE_VERSIONS = {
+    "ingest": 2,
+    "validate": 2,
+    "summary": 2,
+    "score": 2,
+    "evaluate": 2,
+    "publish": 2,
+}
+"""Raise one when its stage's output changes. That stage and those that read it are then rebuilt."""
 
 
-def fingerprint(*causes: Any) -> str:
-    """Names a piece of work by everything that decides its result."""
-    text = json.dumps(to_jsonable_python(causes), sort_keys=True)
+def fingerprint(*values: Any) -> str:
+    """A short hash of any values that can be written as JSON."""
+    text = json.dumps(to_jsonable_python(values), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
+def cache_key(stage: str, *inputs: Any) -> str:
+    """The fingerprint of a stage's output: its version, and all that decides its result."""
+    return fingerprint(stage, STAGE_VERSIONS[stage], *inputs)
+
+
 class Versioned(BaseModel):
+    """A file of the store that later releases must be able to read."""
+
     format_version: int = FORMAT_VERSION
 
     @classmethod
     def parse(cls, content: bytes, uri: str) -> Self:
         try:
-            parsed = cls.model_validate_json(content)
-        except ValidationError:
-            raise SettingError(f"{uri}: damaged; delete it and run the day again") from None
-        if parsed.format_version != FORMAT_VERSION:
-            raise SettingError(f"{uri}: written by another version of avf-pipeline")
-        return parsed
+            tree = json.loads(absolute(content, uri))
+            if tree["format_version"] > FORMAT_VERSION:
+                raise SettingError(f"{uri}: written by a newer avf-pipeline; upgrade to read it")
+            # A setting that has been retired since is dropped.
+            return cls.model_validate(migrate(tree), extra="ignore")
+        except (ValueError, KeyError, TypeError):
+            raise SettingError(f"{uri}: damaged; restore it, or delete it and run again") from None
 
-    def to_bytes(self) -> bytes:
-        return self.model_dump_json().encode()
+    def to_bytes(self, uri: str) -> bytes:
+        return relative(self.model_dump_json().encode(), uri)
 
 
 class Record(BaseModel):
-    """One stage's finished work. Equal fingerprints mean equal work, so it is never replaced."""
+    """The output of one stage for one day."""
 
     stage: str
     fingerprint: str
+    """Its cache key."""
     status: Literal["done", "no_data", "invalid"] = "done"
     cause: str = ""
     content: str = ""
@@ -50,9 +71,18 @@ class Record(BaseModel):
     borrows: list[str] = []
     """The folders of other records that its files refer to."""
     cells: int = 0
+    size: tuple[int, int] = (0, 0)
+    """The files and bytes in its folder when it was committed, which show if any were lost."""
 
     def file(self, name: str) -> str:
         return f"{self.folder}/{name}"
+
+    def read(self, name: str, kind: type[Value]) -> Value:
+        """One of its JSON files, as a type that pydantic can validate."""
+        return read_json(self.file(name), kind)
+
+    def write(self, name: str, value: object) -> None:
+        write_json(self.file(name), value)
 
     def stop(self, status: Literal["no_data", "invalid"], cause: str) -> Self:
         self.status, self.cause = status, cause
@@ -64,12 +94,17 @@ class Record(BaseModel):
 
 
 class Head(BaseModel):
-    """The latest look at the source."""
+    """What the latest ingest found in the source for this day."""
 
     seen: int
-    """When, in nanoseconds. An older look never replaces a newer one."""
+    """When, in nanoseconds. An earlier ingest never replaces a later one."""
     content: str
     records: list[str]
+    same_as: list[str] = []
+    """Earlier values of `content` that came from the very same bytes."""
+
+    def holds(self, content: str) -> bool:
+        return content == self.content or content in self.same_as
 
 
 class Edition(BaseModel):
@@ -86,6 +121,8 @@ class Edition(BaseModel):
     inputs: dict[str, str] = {}
     """The content of its own day and of each day of its window, as it saw them."""
     records: list[str] = []
+    files: int = 0
+    """How many its folder was published with."""
 
     @property
     def summary(self) -> str:
@@ -105,3 +142,5 @@ class Manifest(Versioned):
     head: Head | None = None
     published: Edition | None = None
     last_good: Edition | None = None
+    remnants: list[str] = []
+    """The folders of raw copies that have lost files. What is left in them may be the only copy."""

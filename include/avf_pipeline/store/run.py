@@ -7,40 +7,22 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import PackageNotFoundError, version
 from typing import Self, TypeVar
 
 from pydantic import BaseModel
 
 from avf import storage
-from avf.errors import AvfError, DataError, SettingError, StorageError
+from avf.errors import SettingError, StorageError
+from avf_pipeline.failure import Fault
 from avf_pipeline.settings import Dataset, Recipe
 from avf_pipeline.store import Store
+from avf_pipeline.store.answers import AnswerLog
+from avf_pipeline.store.files import root_of
 from avf_pipeline.store.lease import wait_for_cleaning
-from avf_pipeline.store.manifest import Edition, Record, Versioned, fingerprint
+from avf_pipeline.store.manifest import STAGE_VERSIONS, Edition, Record, Versioned, fingerprint
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
-
-
-class Fault(BaseModel):
-    """Why a stage could not do a day. Unlike a record, it says nothing of the next attempt."""
-
-    cause: str
-    permanent: bool
-    in_data: bool = False
-
-    @classmethod
-    def of(cls, error: Exception, recipe: Recipe | None) -> Self:
-        if isinstance(error, AvfError):
-            in_data = isinstance(error, DataError)
-            permanent = in_data or isinstance(error, SettingError)
-            return cls(cause=str(error), permanent=permanent, in_data=in_data)
-        log.error("Unexpected error", exc_info=error)
-        # A library's message may quote a cell.
-        secret = recipe and recipe.options.sensitive
-        detail = "see the task's log" if secret else str(error).strip()[:300]
-        return cls(cause=f"{type(error).__name__}: {detail}", permanent=False)
 
 
 Faults = dict[dt.date, Fault]
@@ -61,10 +43,11 @@ class Run(Versioned):
     """As it stood when ingest began, so that an edit cannot mix two settings in one result."""
     days: list[dt.date]
     url: str | None = None
-    version: str
     started: int
     seen: int
     """When the source was looked at. Of two runs of a day, the one that looked later stands."""
+    answers_revision: int = 0
+    """The stored answers count as they stood then, so that all of the run's tasks agree."""
     suite: str | None = None
     suite_uri: str = ""
     ingested: dict[dt.date, Record] = {}
@@ -86,7 +69,6 @@ class Run(Versioned):
             recipe=dataset.without_secrets(),
             days=sorted(days),
             url=url,
-            version=_version(),
             started=now,
             seen=now,
             touched=time.time(),
@@ -98,7 +80,10 @@ class Run(Versioned):
     ) -> Self:
         """Begin, or begin afresh, with the data set's present settings."""
         run = cls.of(dataset, days, id, url)
-        storage.update(run.uri, lambda _: run.to_bytes())
+        answers = AnswerLog.read(run.store, run.name)
+        run.recipe, run.answers_revision = answers.with_incidents(run.recipe), answers.revision
+        run.store.protect_data()
+        storage.update(run.uri, lambda _: run.to_bytes(run.uri))
         wait_for_cleaning(run.store, run.name)
         run.choose_suite(dataset.suite)
         return run
@@ -108,7 +93,9 @@ class Run(Versioned):
         content = storage.read_bytes(uri)
         if content is None:
             raise SettingError(f"{uri}: this run's records were cleaned away; clear the whole run")
-        return cls.parse(content, uri)
+        run = cls.parse(content, uri)
+        run.recipe = run.recipe.model_copy(update={"store": root_of(uri) or run.recipe.store})
+        return run
 
     @classmethod
     def resume(cls, uri: str) -> Self:
@@ -117,6 +104,10 @@ class Run(Versioned):
         run.update(finished=False)
         wait_for_cleaning(run.store, run.name)
         return run
+
+    @property
+    def version(self) -> int:
+        return STAGE_VERSIONS["ingest"]
 
     @property
     def name(self) -> str:
@@ -144,7 +135,7 @@ class Run(Versioned):
             stored = Run.parse(content, self.uri) if content else self
             if stored.started != self.started:
                 return None
-            return stored.model_copy(update=fields | {"touched": time.time()}).to_bytes()
+            return stored.model_copy(update=fields | {"touched": time.time()}).to_bytes(self.uri)
 
         storage.update(self.uri, edited)
         for name, value in fields.items():
@@ -174,7 +165,7 @@ class Run(Versioned):
         try:
             yield
         except Exception as error:
-            faults.update(dict.fromkeys(days, Fault.of(error, self.recipe)))
+            faults.update(dict.fromkeys(days, Fault.of(error, bool(self.recipe.options.sensitive))))
 
     def tracked(
         self, title: str, items: Sequence[Item], size: Callable[[Item], int] = lambda _: 1
@@ -197,10 +188,3 @@ class Run(Versioned):
 def run_id(*identity: object) -> str:
     """Airflow's own ids hold characters that a path should not."""
     return fingerprint(*identity)
-
-
-def _version() -> str:
-    try:
-        return version("avf-pipeline")
-    except PackageNotFoundError:
-        return ""
