@@ -1,3 +1,4 @@
+import errno
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
@@ -72,3 +73,17 @@ def test_secrets_in_an_address_are_not_shown():
 def test_a_missing_bucket_is_not_taken_for_a_missing_file(bucket, look):
     with pytest.raises(StorageError, match=r"-typo/day: NoSuchBucket: [^\n]*$"):
         look(f"{bucket}-typo/day")
+
+
+@pytest.mark.parametrize("look", [storage.stat, storage.list_files, storage.read_bytes])
+def test_a_folder_that_cannot_be_read_is_not_taken_for_a_missing_one(tmp_path, look):
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(StorageError, match="loop/day: Too many levels"):
+        look(str(tmp_path / "loop" / "day"))
+
+
+def test_a_failed_disk_is_told_from_corrupt_data():
+    with pytest.raises(StorageError, match=r"^a: Input/output error$"), storage.read_faults("a"):
+        raise OSError(errno.EIO, "Error reading bytes from file")
+    with pytest.raises(OSError, match="inflate"), storage.read_faults("a"):
+        pa.CompressedInputStream(pa.BufferReader(b"\x1f\x8b not gzip at all"), "gzip").read()

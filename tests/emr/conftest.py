@@ -8,7 +8,7 @@ import boto3
 import pytest
 from botocore.loaders import create_loader
 
-from avf.storage import s3
+from avf import storage
 from avf_pipeline.cluster.bundle import Bundle, build, code_files
 from avf_pipeline.settings.spark import SparkSettings
 from tests.emr.harness import Emr
@@ -38,7 +38,7 @@ def emr(emr_server, monkeypatch):
     yield emr_server
     violations = emr_server.violations
     emr_server.reset(None)
-    s3.use_session(None)
+    storage.disconnect_all()
     assert not violations
 
 
@@ -64,7 +64,7 @@ def scripted_bundle(emr_server, linked_libraries):
         "avf_pipeline/__",
         "avf_pipeline/cluster/__",
         "avf_pipeline/cluster/launch",
-        "avf_pipeline/cluster/launch/failure",
+        "avf_pipeline/failure",
     )
     code = {name: path for name, path in code_files().items() if name.startswith(needed)}
     code["avf_pipeline/cluster/job.py"] = Path(__file__).with_name("scripted_job.py")

@@ -19,6 +19,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from tests.emr import limits
 from tests.emr.nodes import Execution
+from tests.emr.s3 import RealS3
 
 REGION = "eu-west-1"
 SUBMITS = ("RunJobFlow", "AddJobFlowSteps", "StartJobRun")
@@ -55,7 +56,7 @@ class Emr:
             job.destroy()
             job.wait()
         self.ec2.clusters.clear()
-        self.node = node
+        self.node, self.s3 = node, RealS3(self._moto)
         self.jobs, self.calls, self.violations, self._tokens = {}, [], [], {}
         self.faults = Counter()
         """How many more times each (fault, operation) strikes: throttle, fail, lose or ignore."""
@@ -74,7 +75,7 @@ class Emr:
     def _serve(self, request):
         api, operation = _operation(request)
         if not operation:
-            return self._moto
+            return self.s3
         body = json.loads(request.get_data() or "{}")
         key = re.search(r"Credential=(\w+)", request.headers["Authorization"])[1]
         with self._lock:

@@ -2,7 +2,6 @@ import pytest
 from click.testing import CliRunner
 
 from avf import storage
-from avf.storage import s3
 from avf_pipeline.cli import main
 from tests.emr.support import SECRET, add_connection, create_target, without_default_credentials
 from tests.pipeline.support import Project
@@ -51,9 +50,8 @@ def test_a_missing_bucket(tmp_path, emr):
     assert "AVF_STORE" in line
 
 
-def test_a_server_that_ignores_conditional_writes(tmp_path, store, monkeypatch):
-    put = s3.S3Store.put
-    monkeypatch.setattr(s3.S3Store, "put", lambda *arguments, **_: put(*arguments))
+def test_a_server_that_ignores_conditional_writes(tmp_path, store, emr):
+    emr.s3.ignores_conditions = True
     (line,) = doctor(Project(tmp_path, store))
     assert "ignores conditional writes" in line
 

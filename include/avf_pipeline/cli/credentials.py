@@ -4,6 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from avf import storage
 from avf_pipeline.settings import Dataset
 
 if TYPE_CHECKING:
@@ -14,11 +15,12 @@ LOG_LEVEL = "AIRFLOW__LOGGING__LOGGING_LEVEL"
 
 def use_credentials(dataset: Dataset) -> None:
     """Point `avf.storage` at the data set's Airflow connection. Without one, nothing loads."""
+    storage.disconnect_all()
     if dataset.aws_conn_id:
         _load_airflow_quietly()
-        from avf_pipeline.airflow.targets import use_connection
+        from avf_pipeline.airflow.targets import connect
 
-        use_connection(dataset.aws_conn_id)
+        connect(dataset)
 
 
 def job_service(dataset: Dataset) -> "JobService":

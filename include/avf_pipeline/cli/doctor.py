@@ -77,18 +77,15 @@ def _java() -> str:
 
 
 def _credentials(dataset: Dataset) -> str:
+    use_credentials(dataset)
     if dataset.aws_conn_id:
-        use_credentials(dataset)
         return f"from the Airflow connection {dataset.aws_conn_id}"
     import boto3
-
-    from avf.storage import s3
 
     session = boto3.Session()
     credentials = session.get_credentials()
     if credentials is None:
         raise SettingError("none were found")
-    s3.use_session(session)
     return f"from {credentials.method}, region {session.region_name or 'not set'}"
 
 

@@ -1,107 +1,95 @@
-"""Files by URI: a local path or `s3://`, and `http(s)://` for reading."""
+"""Files by URI: a local path or `s3://`, and `http(s)://` for reading.
+
+Every fault is a `StorageError` that names the file. `connect` gives a store or a source
+credentials of its own.
+"""
 
 from __future__ import annotations
 
-import os
-import shutil
 import tempfile
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from avf.errors import SettingError, StorageError
+from avf.errors import SettingError
+from avf.storage.backend import Backend, Change, FileInfo, Readable, as_storage_error
+from avf.storage.connections import connect, disconnect_all
+from avf.storage.local import Local
+from avf.storage.uris import absolute, is_http, is_local, is_s3, join, shown
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-
-@dataclass(frozen=True)
-class FileInfo:
-    uri: str
-    size: int
-    version: str
-    """Changes whenever the content does: an ETag or a modification time."""
-    modified: float = 0.0
-
-
-def is_s3(uri: str) -> bool:
-    return uri.startswith("s3://")
-
-
-def is_http(uri: str) -> bool:
-    return uri.startswith(("http://", "https://"))
-
-
-def is_local(uri: str) -> bool:
-    return not is_s3(uri) and not is_http(uri)
-
-
-def absolute(uri: str, base: str | Path = ".") -> str:
-    """The form that the other functions take: a remote URI, or an absolute path."""
-    if not is_local(uri):
-        return uri
-    if uri.startswith("file://"):
-        return unquote(uri.removeprefix("file://"))
-    if "://" in uri:
-        raise SettingError(f"{shown(uri)}: use a path, s3://, http:// or https://")
-    return os.path.abspath(Path(base) / os.path.expanduser(uri))
-
-
-def join(uri: str, *names: str) -> str:
-    return "/".join([uri.rstrip("/"), *names])
-
-
-def shown(uri: str) -> str:
-    """The URI without the password or signed query that an address may carry."""
-    if is_s3(uri) or "://" not in uri:
-        return uri
-    parts = urlsplit(uri)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+__all__ = [
+    "FileInfo",
+    "absolute",
+    "connect",
+    "copy",
+    "delete",
+    "disconnect_all",
+    "is_http",
+    "is_local",
+    "is_s3",
+    "join",
+    "list_files",
+    "open_input",
+    "read_bytes",
+    "read_faults",
+    "reading",
+    "shown",
+    "stat",
+    "update",
+    "write_bytes",
+    "writing",
+]
 
 
 def stat(uri: str) -> FileInfo | None:
     """None where there is no such file."""
-    with _naming(uri):
+    with as_storage_error(uri):
         try:
-            if is_local(uri):
-                return _local_info(uri) if os.path.isfile(uri) else None
-            return _remote(uri).stat(uri)
-        except FileNotFoundError:
+            return _readable(uri).stat(uri)
+        except (FileNotFoundError, NotADirectoryError):
             return None
 
 
 def list_files(prefix: str) -> list[FileInfo]:
     """Every file below a folder, in name order. A missing folder has none."""
-    with _naming(prefix):
-        if is_local(prefix):
-            found = list(_walk(prefix)) if os.path.isdir(prefix) else []
-        else:
-            found = _remote(prefix).list_files(prefix)
-    return sorted(found, key=lambda file: file.uri)
+    with as_storage_error(prefix):
+        return sorted(_backend(prefix).list_files(prefix), key=lambda file: file.uri)
 
 
 def read_bytes(uri: str) -> bytes | None:
     """None where there is no such file."""
-    with _naming(uri):
+    with as_storage_error(uri):
         try:
-            return Path(uri).read_bytes() if is_local(uri) else _remote(uri).read_bytes(uri)
+            with _readable(uri).read(uri) as (_, chunks):
+                return b"".join(chunks)
         except (FileNotFoundError, NotADirectoryError):
             return None
 
 
 def open_input(uri: str) -> pa.NativeFile:
     """A seekable Arrow file. On S3 it fetches only the ranges that are read."""
-    import pyarrow as pa
+    with as_storage_error(uri):
+        return _backend(uri).open_input(uri)
 
-    with _naming(uri):
-        if is_local(uri):
-            return pa.OSFile(uri)
-        return pa.PythonFile(_remote(uri).open_input(uri), mode="r")
+
+@contextmanager
+def read_faults(uri: str) -> Iterator[None]:
+    """Put this around reads of an `open_input` file, to tell a failed disk from corrupt data.
+
+    Arrow raises `OSError` for both, but only the operating system's own has an error number.
+    """
+    try:
+        yield
+    except OSError as error:
+        if error.errno:
+            with as_storage_error(uri):
+                raise
+        raise
 
 
 @contextmanager
@@ -112,95 +100,74 @@ def reading(uri: str) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="avf-") as folder:
         path = Path(folder, urlsplit(uri).path.rpartition("/")[2] or "download")
-        with _naming(uri):
-            _remote(uri).download(uri, path)
+        copy(uri, str(path))
         yield path
 
 
 @contextmanager
 def writing(uri: str) -> Iterator[Path]:
     """A local path to write. It becomes `uri`, whole, only if the block ends without an error."""
-    with _naming(uri):
-        if not is_local(uri):
-            with tempfile.TemporaryDirectory(prefix="avf-") as folder:
-                yield (path := Path(folder, "upload"))
-                _remote(uri).upload(path, uri)
-            return
-        target = Path(uri)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        path = target.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            yield path
-            path.replace(target)
-        finally:
-            path.unlink(missing_ok=True)
+    with as_storage_error(uri), _backend(uri).writing(uri) as path:
+        yield path
 
 
 def write_bytes(uri: str, content: bytes) -> None:
-    with writing(uri) as path:
-        path.write_bytes(content)
+    with as_storage_error(uri):
+        _backend(uri).write(uri, [content], len(content))
 
 
-def copy(source: str, target: str) -> None:
-    with writing(target) as path, _naming(source):
-        if is_local(source):
-            shutil.copyfile(source, path)
-        else:
-            _remote(source).download(source, path)
+def copy(source: str, target: str, observe: Callable[[bytes], object] | None = None) -> int:
+    """Stream a file, with no copy on this machine's disk, and return its size.
+
+    `observe` sees each chunk in order: a hash's `update`, for one.
+    """
+    size = 0
+
+    def counted(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        nonlocal size
+        with as_storage_error(source):
+            for chunk in chunks:
+                size += len(chunk)
+                if observe:
+                    observe(chunk)
+                yield chunk
+
+    with (
+        as_storage_error(source),
+        _readable(source).read(source) as (file, chunks),
+        as_storage_error(target),
+    ):
+        _backend(target).write(target, counted(chunks), file.size)
+    return size
 
 
-def update(uri: str, change: Callable[[bytes | None], bytes | None]) -> bytes | None:
+def update(uri: str, change: Change) -> bytes | None:
     """Replace a file by `change(content)` with no other writer in between; return what stands.
 
     `change` gets None for a missing file, returns None to leave it alone, and may run again.
     """
-    with _naming(uri):
-        if not is_local(uri):
-            return _remote(uri).update(uri, change)
-        from filelock import FileLock
-
-        target = Path(uri)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_name(f".{target.name}.lock")):
-            current = read_bytes(uri)
-            changed = change(current)
-            if changed is None:
-                return current
-            write_bytes(uri, changed)
-            return changed
+    with as_storage_error(uri):
+        return _backend(uri).update(uri, change)
 
 
 def delete(uri: str) -> None:
-    with _naming(uri):
-        if is_local(uri):
-            Path(uri).unlink(missing_ok=True)
-        else:
-            _remote(uri).delete(uri)
+    with as_storage_error(uri):
+        _backend(uri).delete(uri)
 
 
-def _remote(uri: str) -> Any:
-    return import_module("avf.storage.s3" if is_s3(uri) else "avf.storage.web")
+def _backend(uri: str) -> Backend:
+    if is_http(uri):
+        raise SettingError(f"{shown(uri)}: a web address can only be downloaded")
+    if is_local(uri):
+        return Local()
+    from avf.storage.s3 import S3
+
+    return S3(uri)
 
 
-def _local_info(path: str) -> FileInfo:
-    found = os.stat(path)
-    return FileInfo(path, found.st_size, str(found.st_mtime_ns), found.st_mtime)
+def _readable(uri: str) -> Readable:
+    if not is_http(uri):
+        return _backend(uri)
+    from avf.storage.web import Web
 
-
-def _walk(folder: str) -> Iterator[FileInfo]:
-    # Unlike os.walk, this fails on a folder it may not read, which must not pass for an empty one.
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir():
-                yield from _walk(entry.path)
-            elif entry.is_file():
-                yield _local_info(entry.path)
-
-
-@contextmanager
-def _naming(uri: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        raise StorageError(f"{shown(uri)}: {cause}") from error
+    return Web()

@@ -1,98 +1,154 @@
-"""The `s3://` side of `avf.storage`. Credentials and the endpoint come from boto3."""
+"""Objects on S3, or on a server like it."""
+
+from __future__ import annotations
 
 import io
 import os
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import boto3
-import obstore
-from obstore.auth.boto3 import Boto3CredentialProvider
-from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
-from obstore.store import S3Store
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore import exceptions
 
-from avf.errors import SettingError
-from avf.storage import FileInfo
+from avf.storage import s3_access
+from avf.storage.backend import CHUNK_BYTES, Change, FileInfo, as_storage_error
+from avf.storage.s3_access import ClientSettings, access_to
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 UPDATE_TRIES = 20
-_session: boto3.Session | None = None
-_endpoint: str | None = None
+PART_BYTES = 16 << 20
+# S3 answers 409 to the loser of two writes that overlap, and 404 if the object was deleted.
+LOST_THE_RACE = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
+CUT_SHORT = (
+    exceptions.ReadTimeoutError,
+    exceptions.ResponseStreamingError,
+    exceptions.IncompleteReadError,
+)
 
 
-def use_session(session: boto3.Session | None, endpoint: str | None = None) -> None:
-    """Use these credentials, such as an Airflow connection's, instead of the default chain."""
-    global _session, _endpoint
-    _session, _endpoint = session, endpoint
-    _bucket.cache_clear()
+def use_session(_session: None) -> None:
+    """Only the plugin still calls this."""
 
 
-def stat(uri: str) -> FileInfo:
-    with _object(uri) as (bucket, key):
-        return _info(uri, bucket.head(key))
+def client_settings(uri: str) -> ClientSettings:
+    """The keys, endpoint and true region for `uri`. Ask again for each table that is opened."""
+    with as_storage_error(uri), _as_os_error():
+        return s3_access.settings_of(uri, _address(uri)["Bucket"])
 
 
-def list_files(prefix: str) -> list[FileInfo]:
-    root = f"s3://{prefix.split('/')[2]}/"
-    with _object(prefix) as (bucket, key):
-        return [_info(root + found["path"], found) for page in bucket.list(key) for found in page]
+class S3:
+    def __init__(self, uri: str) -> None:
+        """With the credentials that `uri` is connected to now."""
+        with _as_os_error():
+            self._client = access_to(uri).client(uri)
 
+    def stat(self, uri: str) -> FileInfo:
+        if not _is_file(_address(uri)["Key"]):
+            raise FileNotFoundError("it is a folder")
+        with _as_os_error():
+            return _info(uri, self._client.head_object(**_address(uri)))
 
-def read_bytes(uri: str) -> bytes:
-    with _object(uri) as (bucket, key):
-        return bytes(bucket.get(key).bytes())
+    @contextmanager
+    def read(self, uri: str) -> Iterator[tuple[FileInfo, Iterator[bytes]]]:
+        with _as_os_error():
+            reply = self._client.get_object(**_address(uri))
+        file = _info(uri, reply)
+        with closing(reply["Body"]) as body:
+            yield file, self.read_range(file, 0, file.size, CHUNK_BYTES, body)
 
+    def read_range(
+        self, file: FileInfo, start: int, end: int, chunk_bytes: int, body: Any = None
+    ) -> Iterator[bytes]:
+        """Bytes of one version, so that a file replaced meanwhile fails and never mixes.
 
-def open_input(uri: str) -> io.RawIOBase:
-    return _RangeReader(stat(uri))
+        botocore retries a request but not its body, so a body that is cut short is resumed here.
+        """
+        failed = 0
+        while start < end:
+            with _as_os_error():
+                if body is None:
+                    wanted = {"Range": f"bytes={start}-{end - 1}", "IfMatch": file.version}
+                    body = self._client.get_object(**_address(file.uri), **wanted)["Body"]
+                try:
+                    chunk = body.read(chunk_bytes)
+                    if not chunk:
+                        raise OSError("the server sent less than the file's size")
+                except CUT_SHORT:
+                    if (failed := failed + 1) == s3_access.TRIES:
+                        raise
+                    s3_access.log_retry(file.uri, "the download was cut short", failed)
+                    body = None
+                    continue
+            start, failed = start + len(chunk), 0
+            yield chunk
 
+    def list_files(self, prefix: str) -> Iterator[FileInfo]:
+        bucket, key = _address(prefix).values()
+        folder = key if key.endswith("/") or not key else f"{key}/"
+        with _as_os_error():
+            pages = self._client.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=bucket, Prefix=folder):
+                for found in page.get("Contents", ()):
+                    if _is_file(found["Key"]):
+                        yield _info(f"s3://{bucket}/{found['Key']}", found)
 
-def download(uri: str, path: Path) -> None:
-    with _object(uri) as (bucket, key), path.open("wb") as file:
-        file.writelines(bucket.get(key).stream())
+    def open_input(self, uri: str) -> pa.NativeFile:
+        import pyarrow as pa
 
+        return pa.PythonFile(_RangeReader(self, self.stat(uri)), mode="r")
 
-def upload(path: Path, uri: str) -> None:
-    # S3 takes at most 10,000 parts, of at least 5 MiB.
-    part_size = max(16 << 20, path.stat().st_size // 9_000)
-    with _object(uri) as (bucket, key):
-        bucket.put(key, path, chunk_size=part_size, max_concurrency=4)
+    def write(self, uri: str, chunks: Iterable[bytes], size: int) -> None:
+        with _as_os_error():
+            if 0 <= size <= PART_BYTES:
+                self._client.put_object(**_address(uri), Body=b"".join(chunks))
+            else:
+                stream = io.BufferedReader(_ChunkReader(chunks))
+                self._client.upload_fileobj(stream, **_address(uri), Config=_in_parts(size))
 
+    @contextmanager
+    def writing(self, uri: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="avf-") as folder:
+            yield (path := Path(folder, "upload"))
+            with path.open("rb") as file:
+                self.write(uri, iter(lambda: file.read(CHUNK_BYTES), b""), path.stat().st_size)
 
-def update(uri: str, change: Callable[[bytes | None], bytes | None]) -> bytes | None:
-    with _object(uri) as (bucket, key):
+    def update(self, uri: str, change: Change) -> bytes | None:
         for _ in range(UPDATE_TRIES):
-            unchanged: Any
             try:
-                found = bucket.get(key)
-                unchanged = {"e_tag": found.meta["e_tag"]}
-                current = bytes(found.bytes())
+                with _as_os_error():
+                    reply = self._client.get_object(**_address(uri))
+                    current, unchanged = reply["Body"].read(), {"IfMatch": reply["ETag"]}
             except FileNotFoundError:
-                current, unchanged = None, "create"
+                current, unchanged = None, {"IfNoneMatch": "*"}
             changed = change(current)
             if changed is None:
                 return current
-            try:
-                bucket.put(key, changed, mode=unchanged)
-            except (AlreadyExistsError, PreconditionError):
-                continue
+            with _as_os_error():
+                try:
+                    self._client.put_object(**_address(uri), Body=changed, **unchanged)
+                except exceptions.ClientError as error:
+                    if error.response["Error"].get("Code") in LOST_THE_RACE:
+                        continue
+                    raise
             return changed
-    raise OSError("other writers kept changing it")
+        raise OSError("other writers kept changing it")
 
-
-def delete(uri: str) -> None:
-    with _object(uri) as (bucket, key):
-        bucket.delete(key)
+    def delete(self, uri: str) -> None:
+        with _as_os_error():
+            self._client.delete_object(**_address(uri))
 
 
 class _RangeReader(io.RawIOBase):
-    """Reads one version of an object, so that a file replaced meanwhile fails and never mixes."""
+    """A seekable file. Arrow passes its `StorageError` on to the caller unchanged."""
 
-    def __init__(self, file: FileInfo) -> None:
-        self._file, self._position = file, 0
+    def __init__(self, backend: S3, file: FileInfo) -> None:
+        self._backend, self._file, self._position = backend, file, 0
 
     def readable(self) -> bool:
         return True
@@ -106,42 +162,62 @@ class _RangeReader(io.RawIOBase):
 
     def read(self, size: int = -1, /) -> bytes:
         start = self._position
-        self._position = self._file.size if size < 0 else min(start + size, self._file.size)
-        if self._position <= start:
-            return b""
-        wanted: Any = {"range": (start, self._position), "if_match": self._file.version}
-        with _object(self._file.uri) as (bucket, key):
-            return bytes(obstore.get(bucket, key, options=wanted).bytes())
+        end = self._file.size if size < 0 else min(start + size, self._file.size)
+        with as_storage_error(self._file.uri):
+            content = b"".join(self._backend.read_range(self._file, start, end, PART_BYTES))
+        self._position += len(content)
+        return content
 
 
-def _info(uri: str, found: Any) -> FileInfo:
-    return FileInfo(uri, found["size"], found["e_tag"], found["last_modified"].timestamp())
+class _ChunkReader(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._chunk = filter(None, chunks), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any, /) -> int:
+        if count := self._chunk.readinto(buffer):
+            return count
+        self._chunk = io.BytesIO(next(self._chunks, b""))
+        return self._chunk.readinto(buffer)
+
+
+def _in_parts(size: int) -> TransferConfig:
+    # S3 takes at most 10,000 parts.
+    part = max(PART_BYTES, size // 9_000)
+    config = TransferConfig(part, 4, part, preferred_transfer_client="classic")
+    config.max_in_memory_upload_chunks = 4
+    return config
+
+
+def _address(uri: str) -> dict[str, str]:
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return {"Bucket": bucket, "Key": key}
+
+
+def _is_file(key: str) -> bool:
+    """The console, Hadoop and EMRFS each leave an empty object to stand for a folder."""
+    return bool(key) and not key.endswith(("/", "_$folder$"))
+
+
+def _info(uri: str, found: dict[str, Any]) -> FileInfo:
+    size = found["Size"] if "Size" in found else found["ContentLength"]
+    return FileInfo(uri, size, found["ETag"], found["LastModified"].timestamp())
 
 
 @contextmanager
-def _object(uri: str) -> Iterator[tuple[S3Store, str]]:
-    name, _, key = uri.removeprefix("s3://").partition("/")
-    endpoint = _endpoint or os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")
+def _as_os_error() -> Iterator[None]:
     try:
-        # The client's threads do not survive a fork, so each process makes its own.
-        yield _bucket(name, endpoint, os.getpid()), key
-    except (BaseError, FileNotFoundError) as error:
-        text = str(error).partition("\n\nDebug source")[0]
-        if isinstance(error, FileNotFoundError) and "NoSuchBucket" not in text:
+        yield
+    except exceptions.ClientError as error:
+        reply = error.response["Error"]
+        if reply.get("Code") in ("NoSuchKey", "404"):
             raise FileNotFoundError("there is no such file") from error
-        reply = re.findall(r"<(?:Code|Message)>([^<]*)", text)
-        raise OSError(": ".join(reply) or " ".join(text.split())) from error
-
-
-@cache
-def _bucket(name: str, endpoint: str | None, _process: int) -> S3Store:
-    session = _session or boto3.Session()
-    if session.get_credentials() is None:
-        raise SettingError(f"s3://{name}: no AWS credentials were found")
-    config: Any = {"region": session.region_name or "us-east-1"}
-    return S3Store(
-        name,
-        config=config | ({"endpoint": endpoint} if endpoint else {}),
-        credential_provider=Boto3CredentialProvider(session),
-        client_options={"allow_http": True, "timeout": "1h", "read_timeout": "60s"},
-    )
+        if reply.get("Code") == "PreconditionFailed":
+            raise OSError("it changed while it was being read") from error
+        raise OSError(": ".join(filter(None, map(reply.get, ("Code", "Message"))))) from error
+    except (exceptions.ReadTimeoutError, exceptions.ConnectTimeoutError) as error:
+        raise OSError("the server does not answer") from error
+    except (exceptions.BotoCoreError, Boto3Error) as error:
+        raise OSError(" ".join(str(error).split())) from error

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from avf_pipeline.airflow.targets.connection import use_connection
+from avf_pipeline.airflow.targets.connection import connect, use_connection
 
 if TYPE_CHECKING:
     from airflow.sdk import BaseOperator, XComArg
 
     from avf_pipeline.settings import Dataset
 
-__all__ = ["score_task", "use_connection"]
+__all__ = ["connect", "score_task", "use_connection"]
 
 
 def score_task(

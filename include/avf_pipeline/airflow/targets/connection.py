@@ -8,22 +8,37 @@ from airflow.sdk import BaseHook
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
+from avf import storage
 from avf.errors import SettingError
+from avf.storage.connections import EVERYTHING
 
 if TYPE_CHECKING:
     from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
+    from avf.storage.s3_access import Access
     from avf_pipeline.cluster.emr.jobs import JobService
+    from avf_pipeline.settings import Dataset
     from avf_pipeline.settings.spark import SparkSettings
 
 
-def use_connection(aws_conn_id: str | None) -> None:
-    """Point `avf.storage` at the connection. With none, boto3's default chain applies."""
-    if aws_conn_id:
-        from avf.storage import s3
+def connect(dataset: Dataset) -> None:
+    """Point `avf.storage` at the connections of a data set, for its source and its store."""
+    use_connection(dataset.aws_conn_id)
+    use_connection(dataset.aws_conn_id, dataset.store)
 
-        hook = _hook(aws_conn_id, "s3")
-        s3.use_session(hook.get_session(), hook.conn_config.get_service_endpoint_url("s3"))
+
+def use_connection(aws_conn_id: str | None, prefix: str = EVERYTHING) -> None:
+    """Reach `prefix` through the connection. With none, boto3's default chain applies."""
+    if storage.is_s3(prefix):
+        storage.connect(prefix, _access(aws_conn_id) if aws_conn_id else None)
+
+
+def _access(aws_conn_id: str) -> Access:
+    from avf.storage.s3_access import Access
+
+    hook = _hook(aws_conn_id, "s3")
+    endpoint = hook.conn_config.get_service_endpoint_url("s3")
+    return Access(hook.get_session(), endpoint, hook.config, hook.verify)
 
 
 def job_environment(aws_conn_id: str | None) -> dict[str, str]:
