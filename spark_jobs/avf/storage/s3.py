@@ -16,7 +16,8 @@ from botocore import exceptions
 
 from avf.storage import s3_access
 from avf.storage.backend import CHUNK_BYTES, Change, FileInfo, as_storage_error
-from avf.storage.s3_access import ClientSettings, access_to
+from avf.storage.connections import connected
+from avf.storage.s3_access import Access, ClientSettings
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,10 +37,14 @@ def use_session(_session: None) -> None:
     """Only the plugin still calls this."""
 
 
+def access_to(uri: str) -> Access:
+    return connected(uri) or s3_access.default_access()
+
+
 def client_settings(uri: str) -> ClientSettings:
     """The keys, endpoint and true region for `uri`. Ask again for each table that is opened."""
     with as_storage_error(uri), _as_os_error():
-        return s3_access.settings_of(uri, _address(uri)["Bucket"])
+        return s3_access.settings_of(access_to(uri), uri, _address(uri)["Bucket"])
 
 
 class S3:

@@ -13,7 +13,6 @@ from botocore.config import Config
 from botocore.exceptions import ClientError, ConnectTimeoutError, ReadTimeoutError
 
 from avf.errors import SettingError
-from avf.storage.connections import connected
 
 TRIES = 5
 TIMEOUT_SECONDS = 15.0
@@ -65,10 +64,11 @@ class Access:
         return client
 
 
-def access_to(uri: str) -> Access:
+def default_access() -> Access:
+    """boto3's default chain, as the environment now sets it."""
     variables = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
     with _creating:
-        return connected(uri) or _default(variables)
+        return _default(variables)
 
 
 @lru_cache(maxsize=8)
@@ -88,8 +88,7 @@ class ClientSettings:
     token: str | None = field(repr=False)
 
 
-def settings_of(uri: str, bucket: str) -> ClientSettings:
-    access = access_to(uri)
+def settings_of(access: Access, uri: str, bucket: str) -> ClientSettings:
     client = access.client(uri)
     try:
         reply = client.head_bucket(Bucket=bucket)
