@@ -14,7 +14,7 @@ from avf.results import PatternKind
 
 
 class Check(Protocol):
-    """A fitted check: a `@stored` dataclass."""
+    """A fitted check. It is not saved with its model."""
 
     @property
     def kind(self) -> PatternKind: ...

@@ -12,7 +12,6 @@ from avf.counting.reasons import for_each_value, shortened, statement, value_rea
 from avf.counting.roles import Kind
 from avf.options import STRAY_PREFIX
 from avf.results import PatternKind
-from avf.serial import stored
 from avf.table.chunks import Chunk
 from avf.table.codes import positions_of
 from avf.table.values import share_text
@@ -20,7 +19,6 @@ from avf.table.values import share_text
 RARELY_MISSING = 1 / 500
 
 
-@stored
 @dataclass(frozen=True)
 class Missing(OnFeatures):
     kind: ClassVar[PatternKind] = "missing"
@@ -57,7 +55,6 @@ class Missing(OnFeatures):
         return not feature.counts[feature.missing]
 
 
-@stored
 @dataclass(frozen=True)
 class Stray(OnFeatures):
     kind: ClassVar[PatternKind] = "stray"
@@ -85,7 +82,6 @@ class Stray(OnFeatures):
         return True
 
 
-@stored
 @dataclass(frozen=True)
 class UnscoredStray:
     kind: ClassVar[PatternKind] = "stray"

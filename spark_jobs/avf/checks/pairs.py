@@ -10,7 +10,6 @@ from avf.checks import OnFeatures
 from avf.counting.features import DayCounts, Encoded, Feature
 from avf.counting.reasons import level_statement
 from avf.results import PatternKind
-from avf.serial import stored
 from avf.table.codes import joint_key, positions_of
 from avf.table.values import counted
 
@@ -24,7 +23,6 @@ STRAYING = 0.08
 """...and at most this share has any so rare a second value."""
 
 
-@stored
 @dataclass(frozen=True)
 class BrokenPair(OnFeatures):
     kind: ClassVar[PatternKind] = "broken_pair"

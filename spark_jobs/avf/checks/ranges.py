@@ -10,7 +10,6 @@ from avf.checks import OnFeatures
 from avf.counting.features import DayCounts, Encoded, Feature
 from avf.counting.reasons import for_each_value, statement
 from avf.results import PatternKind
-from avf.serial import stored
 from avf.table.values import as_numbers, number_text, share_text
 
 TAILS = (0.02, 0.005, 0.001, 0.0002)
@@ -21,7 +20,6 @@ CROWDED = 0.0005
 MIN_NUMBERS = 20
 
 
-@stored
 @dataclass(frozen=True)
 class OutOfRange(OnFeatures):
     kind: ClassVar[PatternKind] = "out_of_range"
@@ -90,7 +88,7 @@ class OutOfRange(OnFeatures):
         return max(certain, int(counts.any() and (bins.low < below or bins.high > above)))
 
     def _usual(self, feature: Feature) -> str:
-        ends = feature.masked(" to ".join(map(number_text, self.usual)))
+        ends = " to ".join(map(number_text, self.usual))
         return f"{share_text(self.share)} are {ends}"
 
 

@@ -12,7 +12,6 @@ from avf.checks.spelling import Spelling
 from avf.counting.features import DayCounts, Encoded, Feature
 from avf.counting.reasons import for_each_value, shortened, value_reason, values_at
 from avf.results import PatternKind
-from avf.serial import stored
 from avf.table.codes import positions_of
 
 ALMOST_NEVER = 1 / 5000
@@ -25,7 +24,6 @@ ROUTINE_NOVELTY = {True: 0.005, False: 0.02}
 """With this share of values seen once, in a clean baseline or not, new values are routine."""
 
 
-@stored
 @dataclass(frozen=True)
 class RareValue(OnFeatures):
     kind: ClassVar[PatternKind] = "rare_value"
@@ -77,7 +75,7 @@ class RareValue(OnFeatures):
             if self.spelling and (code > feature.missing or code in self.slips):
                 meant = self.spelling.meant(pa.array([value]), feature.counts[[code]])[0]
                 if meant >= 0:
-                    common = feature.masked(shortened(self.spelling.common[meant]))
+                    common = shortened(self.spelling.common[meant])
                     return f"{reason}; close to {common}, {self.spelling.counts[meant]:,} rows"
             return reason
 

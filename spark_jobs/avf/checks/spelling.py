@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from avf.counting.features import Feature
-from avf.serial import stored
 
 MOST_COMMON = 500
 MOST_COMPARED = 20_000
@@ -16,7 +15,6 @@ SHORT = 6
 _DIGITS = re.compile(r"\d")
 
 
-@stored
 @dataclass(frozen=True)
 class Spelling:
     common: list[str]

@@ -85,7 +85,7 @@ def test_sensitive_values_appear_nowhere(baseline):
     table = orders(2)
     table["city"][10], table["amount"][20], table["country"][40] = "Lyno", 5123.0, "Italy"
     result = run(table, baseline=baseline, sensitive=("city", "amount"), segment_by="city")
-    assert {10, 20} <= result.flagged()
+    assert not {10, 20} & result.flagged()
     assert {line["city"] for line in result.outliers} == {MASK}
     everything = repr((result.analysis, result.outliers, result.findings))
     assert not [
