@@ -1,7 +1,7 @@
-"""How good a ranking is: against labels, or against the day before."""
+"""How good a ranking is: against labels or answers, or against the day before."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow.parquet as pq
 
@@ -10,7 +10,10 @@ from avf.options import SCORE, Options
 from avf.results import Analysis, Metrics
 from avf.scoring.labels import LABEL, positive_class
 from avf.scoring.metrics import Labelled, evaluate
+from avf.table.values import counted, share_text
 from avf_pipeline.analysis.files import RANKED
+from avf_pipeline.outcome import Precision
+from avf_pipeline.store.answers import Answer
 
 
 def measure(analysis: Analysis, options: Options) -> Metrics | None:
@@ -28,6 +31,36 @@ def measure(analysis: Analysis, options: Options) -> Metrics | None:
                 yield Labelled(sign * scores, outlier, ranked)
 
     return evaluate(batches, analysis.rows, positive_class(options), options.tail != "both")
+
+
+def precision_of(answers: Sequence[Answer]) -> Precision | None:
+    """Of the reports that have answered rows, by the ranks that those had when answered."""
+    rows = [answer for answer in answers if answer.ranked]
+    if not rows:
+        return None
+    ranked = {row.date: row.ranked for row in rows}
+    total = sum(ranked.values())
+    answered = [row for row in rows if row.rank]
+    bad = sum(row.kind == "bad" for row in answered)
+    missed = sum(row.kind == "bad" and not row.rank for row in rows)
+    precision = bad / len(answered) if answered else None
+    text = f"{counted(total)} ranked on {counted(len(ranked), 'day')} with answers; "
+    text += f"{bad:,} marked bad and {len(answered) - bad:,} fine"
+    if precision is not None:
+        text += f": precision {share_text(precision)}"
+    if 0 < len(answered) < total:
+        text += f" among those, and at least {share_text(bad / total)} in all"
+    if missed:
+        text += f". The ranking missed {missed:,} of {counted(bad + missed, 'bad row')}"
+    return Precision(
+        days=len(ranked),
+        ranked=total,
+        answered=len(answered),
+        bad=bad,
+        missed=missed,
+        precision=precision,
+        text=f"{text}.",
+    )
 
 
 def change_from_previous_day(analysis: Analysis) -> dict[str, float] | None:

@@ -47,10 +47,14 @@ def resolve(
         today = run_after.astimezone(dataset.zone).date()
         day = today if dataset.layout == "undated" else today - DAY
         first = last = min(day, dataset.last_day or day)
-    today = dt.datetime.now(dataset.zone).date()
-    if (latest := max(first, last)) > today:
-        raise SettingError(f"{latest} is in the future: today is {today} in {dataset.timezone}")
+    refuse_future(dataset, max(first, last))
     return days_between(first, last)
+
+
+def refuse_future(dataset: Dataset, day: dt.date) -> None:
+    today = dt.datetime.now(dataset.zone).date()
+    if day > today:
+        raise SettingError(f"{day} is in the future: today is {today} in {dataset.timezone}")
 
 
 def last_due(due: Callable[[dt.date], dt.datetime], moment: dt.datetime) -> dt.date:

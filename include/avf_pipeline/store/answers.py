@@ -16,7 +16,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from avf import storage
 from avf.errors import SettingError, did_you_mean
-from avf.results import MASK
 from avf_pipeline.settings import Recipe
 from avf_pipeline.settings.mutes import Mute
 from avf_pipeline.store import Store
@@ -56,6 +55,12 @@ class Answer(BaseModel):
     rank: int | None = None
     ranked: int = 0
     """A row's number and rank, and how many rows were ranked, in the report that was answered."""
+
+    @classmethod
+    def of_row(
+        cls, kind: Kind, date: dt.date, row: int, cells: dict[str, str], reason: str = ""
+    ) -> Self:
+        return cls(kind=kind, date=date, target=row_key(cells), cells=cells, row=row, reason=reason)
 
     @property
     def id(self) -> str:
@@ -201,14 +206,6 @@ def undo(store: Store, name: str, ids: Sequence[str], by: str) -> AnswerLog:
             log.revision = change.revision
 
     return _update(store, name, by, remove)
-
-
-def row_cells(columns: Sequence[str], cells: Sequence[str | None]) -> dict[str, str]:
-    """What is kept of a row, from its cells as a report shows them."""
-    stripped = ((cell or "").strip() for cell in cells)
-    return {
-        name: cell for name, cell in zip(columns, stripped, strict=True) if cell not in ("", MASK)
-    }
 
 
 def row_key(cells: Mapping[str, str]) -> str:

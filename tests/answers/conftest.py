@@ -1,0 +1,12 @@
+import pytest
+
+from tests.pipeline.support import Project, payments
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Day 4 is published. Its last row, p4-199, is from a country never seen."""
+    project = Project(tmp_path).fill(1, 3)
+    project.put(4, payments(4, country="Atlantis"))
+    project.outcome = project.run(4)
+    return project
