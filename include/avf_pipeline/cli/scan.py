@@ -64,13 +64,19 @@ class Scan:
         others = None
         if self.baseline:
             others = self._convert(self.baseline, f"{scratch}/baseline", engine, ours)
+        options = data.masking(self.options)
+        if others:
+            # What only the baseline must mask would still show in the usual values.
+            also = [name for name in others.sensitive if name in data.arrow_schema.names]
+            masked = tuple(dict.fromkeys([*options.sensitive, *also]))
+            options = dataclasses.replace(options, sensitive=masked)
         analysis = analyse(
             data.rows(engine),
-            self.options,
+            options,
             scratch,
             baseline=others.rows(engine) if others else None,
         )
-        metrics = measure(analysis, self.options)
+        metrics = measure(analysis, options)
         # A model holds every value unmasked.
         private = {"labelled", "model"} if self.options.sensitive else {"labelled"}
         files = {name: uri for name, uri in analysis.files.items() if name not in private}

@@ -110,6 +110,11 @@ class Recipe(_Settings):
         return store
 
     @property
+    def location(self) -> str:
+        """The source's address. A query and a table in a catalog have none."""
+        return self.source if isinstance(self.source, str) else ""
+
+    @property
     def timezone(self) -> str:
         return self.options.timezone or "UTC"
 
@@ -162,8 +167,11 @@ class Dataset(Recipe):
     worker_limit_mb: float = Field(default=10_000, ge=0)
     retention_days: int | None = Field(default=None, ge=1)
     aws_conn_id: str | None = None
+    source_aws_conn_id: str | None = None
     spark: SparkSettings = SparkSettings.model_validate({})
     notify: NotifySettings = NotifySettings()
+    file: str | None = None
+    """No key: the data set file's path, from the project's root if it lies inside."""
 
     @field_validator("suite")
     @classmethod
@@ -178,7 +186,8 @@ class Dataset(Recipe):
         reachable = storage.is_s3(self.source) or (
             storage.is_local(self.source) and self.spark.on_this_machine
         )
-        return self.worker_limit_mb * 1e6 if reachable else None
+        # The job has only the store's identity.
+        return self.worker_limit_mb * 1e6 if reachable and not self.source_aws_conn_id else None
 
     def due(self, day: dt.date) -> dt.datetime:
         """When the data of `day` is expected to be whole."""

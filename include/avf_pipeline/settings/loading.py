@@ -42,10 +42,13 @@ def load_dataset(path: str | Path) -> Dataset:
     if content is None:
         raise SettingError(f"{path}: no such data set file")
     name = re.sub(r"[^A-Za-z0-9_.-]+", "_", path.stem).strip("_.-")
+    project = project_folder(path.parent)
     try:
-        return parse_dataset({"name": name} | _keys_of(content), project_folder(path.parent))
+        dataset = parse_dataset({"name": name} | _keys_of(content), project)
     except SettingError as error:
         raise SettingError(f"{path}: {error}") from None
+    shown = path.relative_to(project) if path.is_relative_to(project / DATASETS) else path
+    return dataset.model_copy(update={"file": str(shown)})
 
 
 def load_datasets(project: Path | None = None) -> tuple[list[Dataset], dict[Path, AvfError]]:
@@ -72,6 +75,8 @@ def parse_dataset(keys: Mapping[str, Any], project: Path) -> Dataset:
     """From the keys of a data set file. Relative paths start at the project's folder."""
     if "options" in keys:
         raise SettingError("options is not a setting: write its keys at the top level")
+    if "file" in keys:
+        raise SettingError("file is not a setting; did you mean 'source'?")
     given = {key: value for key, value in keys.items() if value is not None}
     fields = {key: value for key, value in given.items() if key not in OPTIONS}
     fields["options"] = {key: _option(key, given[key]) for key in given if key in OPTIONS}
@@ -134,7 +139,7 @@ def _explain(fault: Any) -> str:
     *section, typed = (str(step) for step in fault["loc"] if not isinstance(step, int))
     # Of two keys with one name, the one in the same section wins.
     known = sorted([*OPTIONS, *_key_names(Dataset)], key=lambda k: k.split(".")[:-1] == section)
-    by_name = {name.rpartition(".")[2]: name for name in known if name != "options"}
+    by_name = {name.rpartition(".")[2]: name for name in known if name not in ("options", "file")}
     return f"{key} is not a setting{did_you_mean(typed, by_name)}"
 
 

@@ -36,10 +36,12 @@ def command(dataset_file: Path, date: str | None, force: bool) -> None:
     pattern = address(dataset.source, day)
     files = [SourceFile(file.uri, storage.shown(file.uri)) for file in find_files(pattern)]
     with tempfile.TemporaryDirectory(prefix="avf-") as folder:
-        converted = convert(files, folder, dataset.read, Threads(progress=True), in_place=True)
+        secrets, engine = dataset.options.sensitive, Threads(progress=True)
+        converted = convert(files, folder, dataset.read, engine, in_place=True, sensitive=secrets)
         if not converted.received:
             raise DataError(f"{storage.shown(pattern)}: no rows; --date chooses another day")
         sample = converted.rows(Threads()).head(SAMPLE_ROWS)
-    check_names(sample.schema.names, dataset.options)
-    storage.write_bytes(target, draft_suite(dataset.name, sample, dataset.options).encode())
+    options = converted.masking(dataset.options)
+    check_names(sample.schema.names, options)
+    storage.write_bytes(target, draft_suite(dataset.name, sample, options).encode())
     click.echo(f"Wrote {target} from {len(sample):,} rows. Read it over: a sample proves little.")

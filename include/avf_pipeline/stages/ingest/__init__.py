@@ -12,7 +12,7 @@ from avf_pipeline.stages.ingest.raw import address, keep_raw
 from avf_pipeline.stages.ingest.split import split_by_day
 from avf_pipeline.stages.ingest.typed import convert_raw
 from avf_pipeline.store import WHOLE, Day
-from avf_pipeline.store.manifest import Head, Manifest, Record, fingerprint
+from avf_pipeline.store.manifest import Record, fingerprint
 from avf_pipeline.store.run import Faults, Run
 
 
@@ -125,16 +125,7 @@ class _Ingest:
         self.records[day] = record
 
     def _move_head(self, day: Day, *records: Record) -> None:
-        keys = [record.fingerprint for record in records]
-        head = Head(seen=self.seen, content=records[0].content, records=keys)
-
-        def move(manifest: Manifest) -> None:
-            for record in records:
-                manifest.records.setdefault(record.fingerprint, record)
-            if not manifest.head or manifest.head.seen <= head.seen:
-                manifest.head = head
-
-        self.run.store.commit(self.run.name, day, move)
+        self.run.store.move_head(self.run.name, day, self.seen, *records)
 
 
 def _no_data(cause: str) -> Record:

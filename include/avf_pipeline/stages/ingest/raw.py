@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from avf import storage
 from avf.errors import SettingError, StorageError
@@ -15,7 +15,7 @@ from avf.table.engine import Engine
 from avf_pipeline.settings.dataset import for_day
 from avf_pipeline.settings.loading import PACKAGE
 from avf_pipeline.sources.files.find import matching_files
-from avf_pipeline.store import Day, read_committed
+from avf_pipeline.store import Day
 from avf_pipeline.store.manifest import Record, fingerprint
 from avf_pipeline.store.run import Run
 
@@ -28,7 +28,6 @@ class RawFile(BaseModel):
     sha256: str
 
 
-RAW_FILES = TypeAdapter(list[RawFile])
 RAW_LIST = "files.json"
 
 
@@ -57,7 +56,7 @@ def keep_raw(
         if changed := set(files) ^ set(now):
             first = min(file.uri for file in changed)
             raise StorageError(f"{first}: it changed while the source was being read")
-        storage.write_bytes(record.file(RAW_LIST), RAW_FILES.dump_json(kept))
+        record.write(RAW_LIST, kept)
         record.content = content_of(kept)
 
     wanted = Record(stage="raw", fingerprint=fingerprint(versions))
@@ -69,7 +68,7 @@ def content_of(files: list[RawFile]) -> str:
 
 
 def raw_files(record: Record) -> list[RawFile]:
-    return RAW_FILES.validate_json(read_committed(record.file(RAW_LIST)))
+    return record.read(RAW_LIST, list[RawFile])
 
 
 def _folder_of(package: str) -> str:
@@ -90,9 +89,6 @@ def _copy(folder: str, source: str, numbered: tuple[int, storage.FileInfo]) -> R
     number, file = numbered
     path = urlsplit(file.uri).path if storage.is_http(file.uri) else file.uri
     uri = storage.join(folder, f"{number:06}", path.rpartition("/")[2] or "download")
-    with storage.writing(uri) as copy:
-        storage.copy(file.uri, str(copy))
-        with copy.open("rb") as content:
-            digest = hashlib.file_digest(content, "sha256").hexdigest()
-        size = copy.stat().st_size
-    return RawFile(name=_shown(file.uri, source), uri=uri, size=size, sha256=digest)
+    digest = hashlib.sha256()
+    size = storage.copy(file.uri, uri, digest.update)
+    return RawFile(name=_shown(file.uri, source), uri=uri, size=size, sha256=digest.hexdigest())

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from avf import storage
 from avf.errors import DataError
 from avf.options import Options
 from avf.table.engine import Engine
 from avf_pipeline.settings import Recipe
 from avf_pipeline.sources.files.convert import Converted, SourceFile, convert
 from avf_pipeline.stages.ingest.raw import raw_files
-from avf_pipeline.store import Day, read_committed
-from avf_pipeline.store.manifest import Record, fingerprint
+from avf_pipeline.store import Day
+from avf_pipeline.store.manifest import Record, cache_key
 from avf_pipeline.store.run import Run
 
 CONVERTED, REJECTED = "converted.json", "rejected.csv"
@@ -20,7 +19,7 @@ CONVERTED, REJECTED = "converted.json", "rejected.csv"
 
 def convert_raw(run: Run, day: Day, raw: Record, engine: Engine) -> Record:
     read, sensitive = run.recipe.read, run.recipe.options.sensitive
-    key = fingerprint("ingest", run.version, raw.content, read, sensitive)
+    key = cache_key("ingest", raw.content, read, sensitive)
 
     def build(record: Record) -> None:
         files = [SourceFile(uri=file.uri, name=file.name) for file in raw_files(raw)]
@@ -44,12 +43,12 @@ def convert_raw(run: Run, day: Day, raw: Record, engine: Engine) -> Record:
 
 
 def save_converted(record: Record, converted: Converted) -> None:
-    storage.write_bytes(record.file(CONVERTED), converted.model_dump_json().encode())
+    record.write(CONVERTED, converted)
     record.cells = converted.received * len(converted.arrow_schema)
 
 
 def load_converted(record: Record) -> Converted:
-    return Converted.model_validate_json(read_committed(record.file(CONVERTED)))
+    return record.read(CONVERTED, Converted)
 
 
 def options_for(recipe: Recipe, schema: pa.Schema) -> Options:
