@@ -16,7 +16,7 @@ COPY include include
 COPY dags dags
 COPY expectations expectations
 RUN uv pip install --system --no-cache --compile-bytecode --constraint requirements.txt \
-    --requirement compose-requirements.txt .
+    --requirement compose-requirements.txt ".[demo]"
 
 COPY deploy/compose/prepare.py ./
 RUN useradd --create-home --uid 50000 avf && install -d -o avf /home/avf/airflow

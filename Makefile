@@ -32,8 +32,8 @@ lint: $(READY) ## Style, types and the import rules
 	$(BIN)/lint-imports
 
 pins: $(READY) ## Write requirements.txt again from pyproject.toml
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
-		--no-annotate --custom-compile-command "make pins" --output-file requirements.txt
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra demo --extra dev --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command "make pins" --output-file requirements.txt
 
 java:
 	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || { echo "Java 17 is \

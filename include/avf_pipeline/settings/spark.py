@@ -110,6 +110,11 @@ class SparkSettings(BaseModel):
         return self
 
     @property
+    def named(self) -> bool:
+        """Whether a target or a master was chosen. If not, small days are scored without Spark."""
+        return bool({"target", "master"} & self.model_fields_set or os.getenv("AVF_SPARK_MASTER"))
+
+    @property
     def on_emr(self) -> bool:
         return TARGETS[self.target].service is not None
 

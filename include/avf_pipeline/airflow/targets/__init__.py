@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from avf_pipeline.airflow.targets.connection import connect, use_connection
+from avf_pipeline.airflow.targets.hosted import require_shared_store
 
 if TYPE_CHECKING:
     from airflow.sdk import BaseOperator, XComArg
 
     from avf_pipeline.settings import Dataset
 
-__all__ = ["connect", "score_task", "use_connection"]
+__all__ = ["connect", "require_shared_store", "score_task", "use_connection"]
 
 
 def score_task(
