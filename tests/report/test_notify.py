@@ -12,6 +12,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from avf.errors import SettingError
+from avf.results import Alarm
 from avf_pipeline.airflow.notify.ledger import BACKFILL_GAP_SECONDS, Ledger
 from avf_pipeline.settings import parse_dataset
 from tests.report.outcomes import bare, scored
@@ -96,11 +97,61 @@ def test_each_channel_gets_the_summary_and_the_link_once(run, slack, inbox, topi
 
 
 def test_a_quiet_day_is_silent_and_each_kind_of_fault_is_news(run, slack):
-    for status in ("ok", "no_data", "invalid", "failed", "failed", "review"):
+    for status in ("ok", "learning", "closed", "no_data", "invalid", "failed", "failed", "review"):
         run([bare(status)], slack="alerts")
     run([bare("no_data", date="2013-02-09")], slack="alerts", when="review")
     said = [post["text"].partition(": ")[2] for post in slack.posts]
     assert said == ["No data", "Invalid", "Failed", "Needs review"]
+
+
+def alarmed(day, **since):
+    """A day of February with an alarm for each keyword, which gives the day it began."""
+    outcome = scored(date=f"2013-02-{day:02}")
+    outcome.analysis.verdict.alarms = [
+        Alarm(id, "missing", f"{id} on {day}", since=f"2013-02-{first:02}")
+        for id, first in since.items()
+    ]
+    return outcome
+
+
+def headlines(slack):
+    return [post["blocks"][1]["text"]["text"].splitlines()[0] for post in slack.posts]
+
+
+@pytest.mark.parametrize(
+    ("days", "announced"),
+    [
+        ([(8, 8), (9, 8), (10, 8), (8, 8)], [8]),
+        ([(10, 8), (8, 8), (9, 8), (11, 8)], [10]),  # Its first days were run late.
+        ([(8, 8), (9, 8), (11, 11), (12, 11)], [8, 11]),  # It was mended, and came back.
+        ([(8, 8), (9, 8), (10, 9), (11, 10)], [8]),  # Its start has left the baseline.
+    ],
+)
+def test_an_incident_that_stays_open_is_announced_once(run, slack, days, announced):
+    for number, (day, since) in enumerate(days):
+        run([alarmed(day, gap=since)], f"run {number}", slack="alerts")
+    assert headlines(slack) == [f"gap on {day}" for day in announced]
+
+
+def test_a_new_alarm_leads_the_message_beside_an_open_or_a_muted_one(run, slack):
+    run([alarmed(8, gap=8), alarmed(9, gap=8)], "range", slack="alerts")
+    muted = alarmed(10, gap=8, known=10)
+    muted.analysis.verdict.alarms[1].muted = "Known"
+    run([muted], "tenth", slack="alerts")
+    run([alarmed(11, gap=8, drift=11)], "eleventh", slack="alerts")
+    assert headlines(slack) == ["gap on 8", "drift on 11"]
+    assert "Still open: 1 alarm announced before" in str(slack.posts[1])
+
+
+def test_an_open_incident_that_nobody_was_told_of_is_announced(run, slack):
+    slack.status = 404
+    with pytest.raises(ExceptionGroup):
+        run([alarmed(8, gap=8), alarmed(9, gap=8)], "eighth", slack="alerts")
+    slack.status = 200
+    run([alarmed(1, other=1)], "one", "backfill", slack="alerts")
+    run([alarmed(9, gap=8)], "two", "backfill", slack="alerts")
+    run([alarmed(10, gap=8)], "tenth", slack="alerts")
+    assert headlines(slack) == ["other on 1", "gap on 10"]
 
 
 def test_a_range_of_days_is_one_message_with_faults_first(run, slack):
@@ -161,7 +212,7 @@ def test_a_try_killed_before_it_sent_is_made_up_by_its_retry(tmp_path):
     with pytest.raises(SystemExit), ledger.unsent([bare()]):
         raise SystemExit
     with ledger.unsent([bare()]) as due:
-        assert due == [bare()]
+        assert [news.outcome for news in due] == [bare()]
 
 
 def test_users_text_stays_text(run, slack, inbox, topic):

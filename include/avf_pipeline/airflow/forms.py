@@ -71,7 +71,7 @@ def _trimmed(value: Any) -> Any:
 def _date(title: str, description: str) -> Param:
     # With `format` at the top the form shows the browser's date field, which sends an impossible
     # date as none at all. Nested, it gives a text box, and Airflow still checks the date.
-    schema = {"type": ["null", "string"], "allOf": [{"format": "date"}]}
+    schema: dict[str, Any] = {"type": ["null", "string"], "allOf": [{"format": "date"}]}
     return Param(None, title=f"{title} (YYYY-MM-DD)", description=description, **schema)
 
 

@@ -19,7 +19,7 @@ def _listed(value: Any) -> Any:
     return re.split(r"\s*[,;]\s*", value.strip()) if isinstance(value, str) else value
 
 
-Alarm = Literal["review", "no_data", "invalid", "failed"]
+AlarmingStatus = Literal["review", "no_data", "invalid", "failed"]
 ConnectionId = Annotated[
     str, _shaped(r"[\w.-]+", "the id of an Airflow connection, not an address")
 ]
@@ -35,7 +35,7 @@ class NotifySettings(BaseModel):
     email: Annotated[tuple[Address, ...], BeforeValidator(_listed)] = ()
     smtp_conn_id: ConnectionId = "smtp_default"
     sns: Topic | None = None
-    when: Annotated[tuple[Alarm, ...], BeforeValidator(_listed)] = (
+    when: Annotated[tuple[AlarmingStatus, ...], BeforeValidator(_listed)] = (
         "review",
         "no_data",
         "invalid",

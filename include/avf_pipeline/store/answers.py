@@ -116,7 +116,7 @@ class DayAnswers:
 
     @cached_property
     def ids(self) -> dict[str, list[str]]:
-        by_kind = defaultdict(list)
+        by_kind: dict[str, list[str]] = defaultdict(list)
         for answer in self.answers:
             by_kind[answer.kind].append(answer.id)
         return dict(by_kind)

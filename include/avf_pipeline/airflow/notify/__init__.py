@@ -35,8 +35,9 @@ def notify(dataset: Dataset, outcomes: Sequence[Outcome], context: Any) -> None:
         try:
             with Ledger(uri, run.run_id, backfill).unsent(alarming) as due:
                 if due:
+                    link = _link([news.outcome for news in due])
                     # Calling the notifier itself would run users' text as a Jinja template.
-                    notifier(dataset, compose(due, _link(due), backfill)).notify(context)
+                    notifier(dataset, compose(due, link, backfill)).notify(context)
                 log.info("%s: %d of %d days announced", channel, len(due), len(outcomes))
         except Exception as error:
             error.add_note(f"The {channel} notification of {dataset.name} was not sent.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from avf.results import Alarm
 from avf.table.values import counted
 from avf_pipeline.outcome import Outcome
 from avf_pipeline.report import wording
@@ -12,6 +13,21 @@ from avf_pipeline.report.wording import plain
 
 MAX_DAYS = 8
 BACKFILL_NOTE = "From a backfill: its other days of this kind are not announced. See the calendar."
+
+
+@dataclass(frozen=True)
+class News:
+    """A day to announce."""
+
+    outcome: Outcome
+    alarms: list[Alarm]
+    """Those not announced before, most severe first."""
+    still_open: int = 0
+    """How many of its alarms were."""
+
+    @property
+    def headline(self) -> str:
+        return self.alarms[0].text if self.alarms else self.outcome.headline
 
 
 @dataclass(frozen=True)
@@ -39,35 +55,40 @@ class Message:
         ]
 
 
-def compose(outcomes: Sequence[Outcome], link: str, backfill: bool) -> Message:
+def compose(days: Sequence[News], link: str, backfill: bool) -> Message:
     """One message for one day or for many."""
-    if len(outcomes) == 1:
-        subject, lines = wording.title(outcomes[0]), _one_day(outcomes[0])
+    outcome = days[0].outcome
+    if len(days) == 1:
+        subject, lines = wording.title(outcome), _one_day(days[0])
     else:
-        subject = f"{plain(outcomes[0].dataset, 60)}: {len(outcomes):,} days need attention"
-        lines = _many_days(outcomes)
+        subject = f"{plain(outcome.dataset, 60)}: {len(days):,} days need attention"
+        lines = _many_days(days)
     return Message(subject, [*lines, BACKFILL_NOTE] if backfill else lines, link)
 
 
-def _one_day(outcome: Outcome) -> list[str]:
+def _one_day(news: News) -> list[str]:
+    outcome = news.outcome
+    reasons = [alarm.text for alarm in news.alarms[1:]]
     points = [
-        *wording.review_reasons(outcome)[:3],
+        *(reasons if news.alarms else wording.review_reasons(outcome))[:3],
         *wording.warnings(outcome)[:3],
         *map(wording.pattern_line, wording.live_patterns(outcome)[:3]),
     ]
-    lines = [plain(outcome.headline, 500), *(f"• {plain(point, 200)}" for point in points)]
+    lines = [plain(news.headline, 500), *(f"• {plain(point, 200)}" for point in points)]
+    if news.still_open:
+        lines.append(f"Still open: {counted(news.still_open, 'alarm')} announced before.")
     return [*lines, wording.row_counts(outcome)] if outcome.rows.received else lines
 
 
-def _many_days(outcomes: Sequence[Outcome]) -> list[str]:
+def _many_days(days: Sequence[News]) -> list[str]:
     faults_then_latest = sorted(
-        outcomes, key=lambda day: (day.status != "review", day.date), reverse=True
+        days, key=lambda day: (day.outcome.status != "review", day.outcome.date), reverse=True
     )
-    lines = [
-        f"• {day.date}, {wording.STATUS_LABELS[day.status].lower()}: {plain(day.headline, 200)}"
-        for day in faults_then_latest[:MAX_DAYS]
-    ]
-    rest = len(outcomes) - MAX_DAYS
+    lines = []
+    for day in faults_then_latest[:MAX_DAYS]:
+        status = wording.STATUS_LABELS[day.outcome.status].lower()
+        lines.append(f"• {day.outcome.date}, {status}: {plain(day.headline, 200)}")
+    rest = len(days) - MAX_DAYS
     return [*lines, f"And {counted(rest, 'more day')}."] if rest > 0 else lines
 
 
