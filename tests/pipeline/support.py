@@ -1,4 +1,4 @@
-"""The stages in the DAG's order, without Airflow, and small data to give them."""
+"""Runs the product's tasks in the DAG's order, without Airflow, and makes small data for them."""
 
 import csv
 import datetime as dt
@@ -8,24 +8,21 @@ import random
 import subprocess
 import sys
 import uuid
-from contextlib import suppress
 
 import yaml
 from click.testing import CliRunner
 
 from avf import storage
-from avf.errors import StorageError
+from avf.errors import AvfError
 from avf.table.engine import Threads
 from avf_pipeline.cli import main
 from avf_pipeline.cluster import job
+from avf_pipeline.failure import Fault
 from avf_pipeline.settings import load_dataset
-from avf_pipeline.stages.conclude import outcomes
-from avf_pipeline.stages.evaluate import evaluate
-from avf_pipeline.stages.ingest import ingest
-from avf_pipeline.stages.plan import plan
-from avf_pipeline.stages.publish import publish
-from avf_pipeline.stages.validate import validate
+from avf_pipeline.stages.workflow import Skip, Workflow
 from avf_pipeline.store.run import Run
+
+WORKFLOWS = {}
 
 
 def day(number):
@@ -91,35 +88,47 @@ class Project:
         return found if last else found[0]
 
 
+def attempt(task):
+    """As Airflow runs a task: it retries a passing fault, and goes on to the next in any case."""
+    for _ in range(2):
+        try:
+            return task()
+        except Skip:
+            break
+        except AvfError as error:
+            if Fault.of(error).permanent:
+                break
+    return None
+
+
 def begin(dataset, days):
-    """Ingest and validate. Like the DAG, go on with the other days if some fail."""
-    run = Run.start(dataset, days, uuid.uuid4().hex)
-    with suppress(StorageError):
-        ingest(run, Threads(), dataset, dataset.worker_limit)
-    with suppress(StorageError):
-        validate(run, Threads())
-    return run
+    """Run the tasks before `plan`."""
+    workflow = Workflow(dataset, days, uuid.uuid4().hex)
+    uri = workflow.resolve()
+    WORKFLOWS[uri] = workflow
+    attempt(workflow.ingest)
+    attempt(workflow.validate)
+    return Run.read(uri)
 
 
 def prepare(dataset, date):
-    """The URI of the Spark job's spec."""
-    return plan(begin(dataset, [date]))
+    """The URI of the job's spec."""
+    return attempt(WORKFLOWS[begin(dataset, [date]).uri].plan)
 
 
 def finish(uri):
-    """Evaluate and publish the run with that spec or URI."""
-    run = Run.resume(Run.read(uri).uri)
-    for stage in (evaluate, publish):
-        with suppress(StorageError):
-            stage(run)
-    run.update(finished=True)
-    return outcomes(run)
+    """Run the tasks after `score`, for the run with that spec or URI."""
+    workflow = WORKFLOWS[Run.read(uri).uri]
+    attempt(workflow.evaluate)
+    attempt(workflow.publish)
+    found = workflow.outcomes()
+    attempt(workflow.conclude)
+    return found
 
 
 def complete(run):
-    if spec := plan(run):
-        with suppress(StorageError):
-            job.main(spec, Threads())
+    if spec := attempt(WORKFLOWS[run.uri].plan):
+        attempt(lambda: job.main(spec, Threads()))
     return finish(run.uri)
 
 
@@ -164,6 +173,8 @@ KNOWN_COUNTRY = (
 
 
 def start_run(file, first, last=None):
-    days = ["--date", str(day(first)), "--to", str(day(last or first))]
+    """Start `avf run` for days given by number or by date."""
+    first, last = (day(each) if isinstance(each, int) else each for each in (first, last or first))
+    days = ["--date", str(first), "--to", str(last)]
     command = [sys.executable, "-m", "avf_pipeline", "run", str(file), *days]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

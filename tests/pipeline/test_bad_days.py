@@ -8,6 +8,7 @@ from avf.results import MASK
 from avf_pipeline.stages.conclude import conclude
 from avf_pipeline.stages.plan import plan
 from avf_pipeline.stages.publish import publish
+from avf_pipeline.stages.workflow import Skip, Workflow
 from avf_pipeline.store import Store
 from avf_pipeline.store.run import Run
 from tests.pipeline.support import (
@@ -97,7 +98,7 @@ def test_a_broken_suite_fails_the_day_and_names_the_file(project):
     outcome = project.fill(1, 1).run(1)
     assert outcome.status == "failed"
     assert "payments.json: check 1" in outcome.headline
-    assert "did you mean expect_column_values_to_be_in_set?" in outcome.headline
+    assert "did you mean 'expect_column_values_to_be_in_set'?" in outcome.headline
 
 
 def test_one_bad_day_stops_no_other_but_fails_the_run(project):
@@ -120,3 +121,22 @@ def test_a_spark_job_that_died_is_published_as_failed(project):
     outcome = run.store.outcome("payments", day(1))
     assert (outcome.status, outcome.headline) == ("failed", "Spark ran out of memory")
     assert project.run(1).rows.scored == 200
+
+
+def test_a_day_that_was_never_good_names_the_last_one_that_was(project):
+    project.fill(1, 2).put(4, b"\x1f\x8b cut short")
+    assert [found.last_good_day for found in project.run(0, 4)] == [None] * 3 + dates(2, 2)
+
+
+def test_a_day_on_which_no_data_is_expected_is_closed_and_fails_no_task(project):
+    project.set(closed=["sunday"])
+    workflow = Workflow(project.dataset, [day(3)], "id")
+    workflow.resolve()
+    workflow.ingest()
+    for task in (workflow.validate, workflow.plan, workflow.evaluate):
+        with pytest.raises(Skip):
+            task()
+    workflow.publish()
+    workflow.conclude()
+    (outcome,) = workflow.outcomes()
+    assert (outcome.status, outcome.headline) == ("closed", "No data, as expected on a Sunday")

@@ -127,7 +127,7 @@ def test_s3_errors_are_ridden_out_or_fail_clearly(tmp_path, bucket, flaky_s3):
     assert not flaky_s3["outliers.csv"]
 
     project.put(3, payments(33, rows=300))
-    flaky_s3["outliers.csv"] = [403]
+    flaky_s3["outliers.csv"] = [403, 403]
     outcome = project.run(3)
     assert outcome.status == "failed"
     assert "outliers.csv" in outcome.headline
@@ -139,10 +139,11 @@ def test_a_source_that_changes_while_it_is_read_is_read_again(anywhere, monkeypa
     anywhere.fill(3, 3)
     copy = storage.copy
 
-    def copy_then_change(source, target):
-        copy(source, target)
+    def copy_then_change(*arguments):
+        size = copy(*arguments)
         monkeypatch.setattr(storage, "copy", copy)
         anywhere.put(3, payments(33, rows=300))
+        return size
 
     monkeypatch.setattr(storage, "copy", copy_then_change)
     with pytest.raises(StorageError, match=r"a\.csv: it changed while"):

@@ -1,157 +1,145 @@
-"""What happens inside a task: from Airflow's context to a stage, and from its faults back."""
+"""Runs one task: from Airflow's context to the workflow, and from its result or error back."""
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+from airflow.sdk.exceptions import AirflowSkipException, DagRunTriggerException
 
-from avf import storage
-from avf.errors import DataError
-from avf.table.engine import Threads
+from avf.errors import DataError, SettingError
+from avf_pipeline.airflow.errors import task_error
 from avf_pipeline.airflow.links import ui_url
 from avf_pipeline.airflow.notify import notify
-from avf_pipeline.airflow.policy import CAUSE
-from avf_pipeline.airflow.targets import use_connection
+from avf_pipeline.airflow.policy import CAUSE, POOL_FAULT
+from avf_pipeline.airflow.targets import connect, require_shared_store
+from avf_pipeline.failure import Fault
 from avf_pipeline.settings import Dataset
-from avf_pipeline.stages.conclude import conclude, outcomes
-from avf_pipeline.stages.evaluate import evaluate
-from avf_pipeline.stages.ingest import ingest
-from avf_pipeline.stages.plan import plan
-from avf_pipeline.stages.publish import publish
 from avf_pipeline.stages.resolve import resolve
-from avf_pipeline.stages.validate import validate
-from avf_pipeline.stages.wait import ready
-from avf_pipeline.store.cache import StageCache
-from avf_pipeline.store.run import Fault, Run, run_id
+from avf_pipeline.stages.workflow import Skip, Workflow
+from avf_pipeline.store.run import run_id
 
 DAYS_IN_EVENT = 400
+ATTEMPT = "attempt"
+"""The XCom key under which `publish` says which of its tries this is."""
 
 
 def execute(operator: Any, context: Any) -> Any:
-    task = _Task(operator, context)
+    """Returns a URI or nothing, since that goes to XCom."""
+    task, ti = operator.task_id, context["ti"]
+    if task == "publish":
+        ti.xcom_push(ATTEMPT, str(ti.id))
+    if task == "conclude":
+        _restart_if_cleared_alone(context)
     try:
-        use_connection(task.dataset.aws_conn_id)
-        stage: Callable[[], Any] = getattr(task, operator.task_id)
-        return stage()
-    except AirflowSkipException:
-        raise
+        if task != "resolve" and not _has_begun(context):
+            if task == "conclude":
+                raise DataError(_crashes(context).get("resolve", "The resolve task did not finish"))
+            if task != "notify":
+                raise Skip("The run did not begin")
+        dataset = operator.dataset_of(context["params"])
+        connect(dataset)
+        return TASKS[task](_workflow(dataset, context), context)
+    except Skip as reason:
+        raise AirflowSkipException(str(reason)) from None
     except Exception as error:
         fault = Fault.of(error)
-        context["ti"].xcom_push(CAUSE, fault.cause)
-        raise (AirflowFailException if fault.permanent else AirflowException)(fault.cause) from None
+        ti.xcom_push(CAUSE, fault.cause)
+        if task == "conclude" and fault.permanent:
+            context["task_state_store"].set(ATTEMPT, ti.xcom_pull("publish", key=ATTEMPT) or "")
+        raise task_error(fault) from None
 
 
-class _Task:
-    """Each public method is the work of the task of its name, and returns a URI or nothing."""
+def _resolve(workflow: Workflow, context: Any) -> str:
+    require_shared_store(workflow.dataset)
+    return workflow.resolve()
 
-    def __init__(self, operator: Any, context: Any) -> None:
-        self.operator, self.context, self.ti = operator, context, context["ti"]
 
-    @cached_property
-    def dataset(self) -> Dataset:
-        return self.operator.dataset_of(self.context["params"])
+def _plan(workflow: Workflow, context: Any) -> str:
+    spec = workflow.plan()
+    if fault := context["ti"].xcom_pull("score", key=POOL_FAULT):
+        raise SettingError(f"{workflow.dataset.file}: {fault}")
+    return spec
 
-    def resolve(self) -> str:
-        run = self._new_run()
-        if not storage.stat(run.uri):
-            Run.start(self.dataset, run.days, run.id, run.url)
-        return run.uri
 
-    def wait(self) -> bool:
-        run = self._run()
-        run.report_progress("Waiting for the completion marker")
-        return ready(self.dataset, run.days, dt.datetime.now(dt.UTC))
+def _publish(workflow: Workflow, context: Any) -> str | None:
+    days = sorted(workflow.publish().published.items())[-DAYS_IN_EVENT:]
+    if not days:
+        return None
+    summary = days[-1][1].summary
+    statuses = {str(day): edition.status for day, edition in days}
+    for asset in context["task"].outlets:
+        context["outlet_events"][asset].extra = {"days": statuses, "summary": summary}
+    return summary
 
-    def ingest(self) -> None:
-        fresh = self._begun()
-        run = Run.start(self.dataset, fresh.days, fresh.id, fresh.url)
-        ingest(run, Threads(), self.dataset, self.dataset.worker_limit)
-        _show_state(run, "ingest")
 
-    def validate(self) -> None:
-        run = self._run()
-        run.choose_suite(self.dataset.suite)
-        validate(run, Threads())
-        _show_state(run, "validate")
+def _notify(workflow: Workflow, context: Any) -> None:
+    notify(workflow.dataset, workflow.outcomes(_has_begun(context)), context)
 
-    def plan(self) -> str:
-        if spec := plan(self._run()):
-            return spec
-        raise AirflowSkipException("There is nothing new to score")
 
-    def evaluate(self) -> None:
-        run = self._run()
-        evaluate(run)
-        _show_state(run, "evaluate")
+TASKS: dict[str, Callable[[Workflow, Any], object]] = {
+    "resolve": _resolve,
+    "wait": lambda workflow, _: workflow.wait(),
+    "ingest": lambda workflow, _: workflow.ingest(),
+    "validate": lambda workflow, _: workflow.validate(),
+    "plan": _plan,
+    "evaluate": lambda workflow, _: workflow.evaluate(),
+    "publish": _publish,
+    "notify": _notify,
+    "conclude": lambda workflow, _: workflow.conclude(),
+}
 
-    def publish(self) -> str | None:
-        run = self._run_with_crashes()
-        publish(run)
-        if not run.published:
-            return None
-        days = sorted(run.published.items())[-DAYS_IN_EVENT:]
-        summary = days[-1][1].summary
-        statuses = {str(day): edition.status for day, edition in days}
-        for asset in self.operator.outlets:
-            self.context["outlet_events"][asset].extra = {"days": statuses, "summary": summary}
-        return summary
 
-    def notify(self) -> None:
-        notify(self.dataset, outcomes(self._run_with_crashes(or_blank=True)), self.context)
+def _workflow(dataset: Dataset, context: Any) -> Workflow:
+    dag_run, params = context["dag_run"], context["params"]
+    days = resolve(
+        dataset,
+        dag_run.run_after,
+        date=params.get("date"),
+        to=params.get("to"),
+        partition_key=dag_run.partition_key,
+        logical_date=dag_run.logical_date,
+        data_interval=(dag_run.data_interval_start, dag_run.data_interval_end),
+    )
+    crashes = partial(_crashes, context)
+    # `avf run` names its run, so as to follow it. It has no server to link to.
+    if key := (dag_run.conf or {}).get("run_key"):
+        return Workflow(dataset, days, run_id(key), crashes=crashes, followed=True)
+    url = ui_url(f"/dags/{dag_run.dag_id}/runs/{quote(dag_run.run_id, safe='')}")
+    return Workflow(dataset, days, run_id(dag_run.run_id, dag_run.run_after), url, crashes)
 
-    def conclude(self) -> None:
-        if not self.ti.xcom_pull("resolve"):
-            raise DataError(self._crashes().get("resolve", "The resolve task did not finish"))
-        run = self._run_with_crashes()
-        conclude(run)
-        if cause := run.crashes.get("notify") or run.crashes.get("publish"):
-            raise DataError(cause)
 
-    def _new_run(self) -> Run:
-        dag_run, params = self.context["dag_run"], self.context["params"]
-        days = resolve(
-            self.dataset,
-            dag_run.run_after,
-            date=params.get("date"),
-            to=params.get("to"),
-            partition_key=dag_run.partition_key,
-            logical_date=dag_run.logical_date,
+def _has_begun(context: Any) -> bool:
+    return bool(context["ti"].xcom_pull("resolve"))
+
+
+def _crashes(context: Any) -> dict[str, str]:
+    upstream = context["task"].get_flat_relative_ids(upstream=True)
+    return {name: cause for name in upstream if (cause := context["ti"].xcom_pull(name, key=CAUSE))}
+
+
+def _restart_if_cleared_alone(context: Any) -> None:
+    """Make "Clear only failed tasks" mend a run, by clearing the rest of it too.
+
+    A bad day leaves `publish` green and other tasks skipped, so Airflow would not run them again.
+    """
+    ti, state = context["ti"], context["task_state_store"]
+    if ti.try_number == 1 or not (failed_after := state.get(ATTEMPT)):
+        return
+    state.delete(ATTEMPT)
+    if failed_after == ti.xcom_pull("publish", key=ATTEMPT):
+        # What TriggerDagRunOperator(reset_dag_run=True) raises.
+        raise DagRunTriggerException(
+            trigger_dag_id=ti.dag_id,
+            dag_run_id=ti.run_id,
+            conf=context["dag_run"].conf,
+            reset_dag_run=True,
+            skip_when_already_exists=False,
+            wait_for_completion=False,
+            allowed_states=[],
+            failed_states=[],
+            poke_interval=0,
+            deferrable=False,
         )
-        # `avf run` names its run, so as to follow it. It has no server to link to.
-        if key := (dag_run.conf or {}).get("run_key"):
-            return Run.of(self.dataset, days, run_id(key))
-        url = ui_url(f"/dags/{dag_run.dag_id}/runs/{quote(dag_run.run_id, safe='')}")
-        return Run.of(self.dataset, days, run_id(dag_run.run_id, dag_run.run_after), url)
-
-    def _begun(self) -> Run:
-        if not self.ti.xcom_pull("resolve"):
-            raise AirflowSkipException("The run did not begin")
-        return self._new_run()
-
-    def _run(self) -> Run:
-        return Run.resume(self._begun().uri)
-
-    def _run_with_crashes(self, or_blank: bool = False) -> Run:
-        blank = or_blank and not self.ti.xcom_pull("resolve")
-        run = self._new_run() if blank else self._run()
-        run.crashes = self._crashes()
-        return run
-
-    def _crashes(self) -> dict[str, str]:
-        upstream = self.operator.get_flat_relative_ids(upstream=True)
-        return {name: cause for name in upstream if (cause := self.ti.xcom_pull(name, key=CAUSE))}
-
-
-def _show_state(run: Run, stage: str) -> None:
-    """If no day is left, turn the task red that stopped the last of them, and skip later ones."""
-    cache = StageCache(run)
-    stops = [None if day in run.deferred else cache.stop(day, stage) for day in run.days]
-    if all(stops):
-        if causes := [stop.cause for stop in stops if stop and stop.stage == stage]:
-            raise DataError(causes[0])
-        raise AirflowSkipException("No day came this far")

@@ -4,12 +4,17 @@ import datetime as dt
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
+from avf import storage
 from avf_pipeline.airflow.timetable import DailyData
 from avf_pipeline.settings import Dataset, project_folder
 
 CAUSE = "cause"
 """The XCom key under which a failed task says why. It is there even if the store is not."""
+POOL_FAULT = "pool_fault"
+"""The XCom key under which the scheduler notes that the pool of `score` does not exist."""
+LONGEST_TAG = 100
 TASK_TIMEOUT = dt.timedelta(hours=12)
 TASKS_AT_ONCE = 3
 """Of one stage of one DAG. Unlike max_active_runs, this also holds across backfills."""
@@ -27,8 +32,16 @@ def timetable(dataset: Dataset) -> DailyData | None:
 
 def common(dataset: Dataset) -> dict[str, Any]:
     return {
-        "tags": ["avf"],
+        "tags": ["avf", *_downloads(dataset)],
         "catchup": False,
         "max_active_runs": TASKS_AT_ONCE,
         "default_args": {"retries": dataset.retries, "retry_exponential_backoff": 2},
     }
+
+
+def _downloads(dataset: Dataset) -> list[str]:
+    """A tag, since Airflow's list of DAGs shows a description only on hover."""
+    if not storage.is_http(dataset.location):
+        return []
+    address = urlsplit(storage.shown(dataset.location))
+    return [f"downloads {address.path.rpartition('/')[2]} from {address.netloc}"[:LONGEST_TAG]]

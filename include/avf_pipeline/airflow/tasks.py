@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Asset, BaseOperator, BaseSensorOperator
@@ -20,10 +19,6 @@ if TYPE_CHECKING:
 FromForm = Callable[[Mapping[str, Any]], Dataset]
 
 
-def execute(operator: Stage | Wait, context: Context) -> Any:
-    return import_module("avf_pipeline.airflow.execution").execute(operator, context)
-
-
 class Stage(BaseOperator):
     """Runs the stage that its task id names, on the run that `resolve` began."""
 
@@ -32,6 +27,8 @@ class Stage(BaseOperator):
         self.dataset_of = dataset_of
 
     def execute(self, context: Context) -> Any:
+        from avf_pipeline.airflow.execution import execute
+
         return execute(self, context)
 
 
@@ -45,6 +42,8 @@ class Wait(BaseSensorOperator):
         self.dataset_of = dataset_of
 
     def poke(self, context: Context) -> bool:
+        from avf_pipeline.airflow.execution import execute
+
         return execute(self, context)
 
 
@@ -79,20 +78,20 @@ class Tasks:
         return [sensor]
 
     def score(self, plan: BaseOperator) -> tuple[BaseOperator, BaseOperator]:
-        """The Spark job. It is skipped, cluster and all, unless `plan` gives it a spec."""
+        """The scoring job. It is skipped, cluster and all, unless `plan` gives it a spec."""
         hours = dt.timedelta(hours=self.dataset.spark.timeout_hours)
         return score_task(
             self.dataset,
             plan.output,
             pool=self.dataset.pool,
             execution_timeout=hours + dt.timedelta(hours=1),
-            on_failure_callback=_tell_cause,
+            on_failure_callback=_push_cause,
         )
 
     def publish(self) -> BaseOperator:
         return self.stage("publish", Publish, outlets=[Asset(f"avf/{self.dataset.name}")])
 
 
-def _tell_cause(context: Context) -> None:
+def _push_cause(context: Context) -> None:
     if error := context.get("exception"):
         context["ti"].xcom_push(policy.CAUSE, str(error)[:500])

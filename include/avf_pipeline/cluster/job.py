@@ -1,12 +1,13 @@
-"""The one Spark application. Every target runs it with one argument: the URI of a spec."""
+"""The `score` task's job. Every target runs it with one argument: the URI of a spec."""
 
 from collections.abc import Callable
 
 from avf.errors import StorageError
-from avf.table.engine import Engine
+from avf.table.engine import Engine, Threads
 from avf_pipeline.stages.ingest import ingest
-from avf_pipeline.stages.score import score
+from avf_pipeline.stages.score import SMALL_DAY_CELLS, score
 from avf_pipeline.stages.validate import validate
+from avf_pipeline.store.cache import StageCache
 from avf_pipeline.store.run import Run
 
 
@@ -26,3 +27,13 @@ def main(spec_uri: str, engine: Engine | None = None) -> None:
             errors.append(error)
     if errors:
         raise errors[0]
+
+
+def run_if_small(spec_uri: str) -> bool:
+    """Run the job in this process, with no Spark, unless one of the days it must read is large."""
+    run = Run.read(spec_uri)
+    if run.deferred or max(StageCache(run).cells_to_read(), default=0) > SMALL_DAY_CELLS:
+        run.report_progress("Starting Spark")
+        return False
+    main(spec_uri, Threads())
+    return True

@@ -1,4 +1,4 @@
-"""End the run, and fail it unless every day has a passing status."""
+"""Fail the run unless every day has a passing status."""
 
 from avf.errors import DataError
 from avf_pipeline.outcome import PASSING, Outcome
@@ -10,7 +10,6 @@ DAYS_NAMED = 5
 
 
 def conclude(run: Run) -> None:
-    run.update(finished=True)
     passing = {day for day, edition in run.published.items() if edition.status in PASSING}
     bad = [day for day in run.days if day not in passing]
     lines = [
@@ -21,6 +20,8 @@ def conclude(run: Run) -> None:
         lines.append(f"and {len(bad) - DAYS_NAMED} more days")
     if lines:
         raise DataError("\n".join(lines))
+    if cause := run.crashes.get("notify") or run.crashes.get("publish"):
+        raise DataError(cause)
 
 
 def outcomes(run: Run) -> list[Outcome]:

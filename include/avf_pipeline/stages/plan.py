@@ -1,4 +1,4 @@
-"""Write the Spark job's spec, unless there is nothing for Spark to do."""
+"""Write the spec of the `score` task's job, unless there is nothing to score."""
 
 from avf import storage
 from avf_pipeline.store import new_attempt
@@ -16,6 +16,5 @@ def plan(run: Run) -> str | None:
     if waiting or incomplete or cache.unscored():
         spec = run.file(f"plan-{new_attempt()}", "spec.json")
         storage.write_bytes(spec, run.to_bytes(spec))
-        run.report_progress("Starting Spark")
     run.update(spec=spec, faults=run.faults | {"score": {}})
     return spec

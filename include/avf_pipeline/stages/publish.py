@@ -9,33 +9,52 @@ from dataclasses import replace
 
 from avf import storage
 from avf_pipeline.failure import read_failure
+from avf_pipeline.monitor.calendar import is_closed
 from avf_pipeline.outcome import Outcome, RowCounts, Status
-from avf_pipeline.report import render_report
-from avf_pipeline.report.site import point_at_current, write_index
+from avf_pipeline.report import Schedule, render_report
+from avf_pipeline.report.site import CLEANED_EDITION, point_at_current, write_index
 from avf_pipeline.stages.evaluate import load_evaluation
 from avf_pipeline.stages.ingest.typed import REJECTED, load_converted
 from avf_pipeline.stages.score import load_analysis
 from avf_pipeline.stages.validate import load_checks
 from avf_pipeline.store import new_attempt
 from avf_pipeline.store.cache import STAGES, StageCache, Stop
-from avf_pipeline.store.manifest import Edition, Manifest, Record, fingerprint
+from avf_pipeline.store.editions import is_masked, unmasked_files
+from avf_pipeline.store.manifest import Edition, Manifest, Record, cache_key
 from avf_pipeline.store.run import Faults, Run
 
 NOT_COPIED = ("model", "last_good_report")
 
 
-def publish(run: Run) -> None:
+def publish(run: Run, schedule: Schedule | None = None) -> None:
     run.update(published={})
-    cache = StageCache(run)
+    cache, good_days = StageCache(run), _GoodDays(run)
     faults: Faults = {}
     published = {}
     for day in run.tracked("Publishing", run.days):
         with run.catching_faults(faults, day):
-            edition = _publish_day(cache, day)
+            edition = _publish_day(cache, day, good_days)
             point_at_current(run.store, run.name, day)
+            for file in unmasked_files(run.store, run.name, day, edition.summary):
+                remove_edition_file(file)
             published[day] = edition
+            good_days.note(day, edition)
     run.end_stage("publish", faults, published=published)
-    write_index(run.store, run.name)
+    write_index(run.store, run.name, schedule)
+
+
+def is_closed_day(run: Run, day: dt.date) -> bool:
+    """Whether the day has no data, and none was expected."""
+    empty = {other for other, found in run.ingested.items() if found.status == "no_data"}
+    known = {*run.ingested, *run.deferred}.intersection(run.recipe.window(day))
+    return day in empty and is_closed(day, known - empty, known & empty, run.recipe.closed)
+
+
+def remove_edition_file(file: storage.FileInfo) -> None:
+    """The page gives way to one that forwards to the day, so that links to it keep working."""
+    storage.delete(file.uri)
+    if file.uri.endswith("/report.html"):
+        storage.write_bytes(file.uri, CLEANED_EDITION)
 
 
 def bare_outcome(run: Run, day: dt.date, status: Status, headline: str) -> Outcome:
@@ -51,11 +70,30 @@ def bare_outcome(run: Run, day: dt.date, status: Status, headline: str) -> Outco
     )
 
 
-def _publish_day(cache: StageCache, day: dt.date) -> Edition:
+class _GoodDays:
+    """The days that stand as scored. They are read only if a day of the run is not."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._days: set[dt.date] | None = None
+
+    def note(self, day: dt.date, edition: Edition) -> None:
+        if self._days is not None and edition.good:
+            self._days.add(day)
+
+    def before(self, day: dt.date) -> str | None:
+        if self._days is None:
+            self._days = {d.date for d in self.run.store.days(self.run.name) if d.edition.good}
+        return max((str(good) for good in self._days if good < day), default=None)
+
+
+def _publish_day(cache: StageCache, day: dt.date, good_days: _GoodDays) -> Edition:
     """Return the edition that then stands, which is another run's if that saw newer data."""
     run, stop = cache.run, cache.stop(day)
     if stop and not stop.cause:
         stop = replace(stop, cause=_why_unfinished(run, stop.stage))
+    elif is_closed_day(run, day):
+        stop = Stop("ingest", "closed", f"No data, as expected on a {day:%A}")
     reached = STAGES[: STAGES.index(stop.stage) + 1] if stop else STAGES
     records = {stage: found for stage in reached if (found := cache.found(stage, day))}
     if day in run.faults.get("validate", {}):
@@ -71,17 +109,25 @@ def _publish_day(cache: StageCache, day: dt.date) -> Edition:
 
     notices = [] if stop else _left_out(cache, day, baseline)
     keys = [record.fingerprint for record in records.values()]
-    key = fingerprint(keys, inputs, stop, notices, run.recipe.shown(), stop and run.id)
+    # A record that was lost and rebuilt has the same key, but another folder.
+    attempts = [record.folder.rpartition("/")[2] for record in records.values()]
+    last_good_day = good_days.before(day) if stop else None
+    stopped = stop and (stop, run.id, last_good_day)
+    key = cache_key("publish", keys, attempts, inputs, stopped, notices, run.recipe.shown())
     order = (run.seen, time.time_ns())
     before = run.store.manifest(run.name, day)
-    current = before.published
-    if current and current.fingerprint == key and storage.stat(current.report):
+    current, last_good = before.published, before.last_good
+    unmasked = last_good and not is_masked(last_good.summary, run.recipe.options.sensitive)
+    if current and current.fingerprint == key and _count_files(current.folder) >= current.files:
         edition = current.model_copy(update={"order": order})
     else:
         outcome = _outcome(run, day, stop, records)
         outcome.notices += notices
-        if stop and before.last_good:
-            outcome.files["last_good_report"] = before.last_good.report
+        outcome.last_good_day, outcome.dataset_file = last_good_day, run.dataset_file
+        if not stop:
+            outcome.answers = cache.answers(day).ids
+        elif last_good and not unmasked:
+            outcome.files["last_good_report"] = last_good.report
         folder = run.store.at("reports", run.name, day, new_attempt())
         _write_edition(outcome, folder)
         edition = Edition(
@@ -94,11 +140,14 @@ def _publish_day(cache: StageCache, day: dt.date) -> Edition:
             model=outcome.files.get("model"),
             inputs=inputs,
             records=keys,
+            files=_count_files(folder),
         )
 
     def make_current(manifest: Manifest) -> None:
         if not manifest.published or manifest.published.order < order:
             manifest.published = edition
+            if unmasked and manifest.last_good == last_good:
+                manifest.last_good = None
         if edition.good and (not manifest.last_good or manifest.last_good.order < order):
             manifest.last_good = edition
 
@@ -108,7 +157,7 @@ def _publish_day(cache: StageCache, day: dt.date) -> Edition:
 def _outcome(run: Run, day: dt.date, stop: Stop | None, records: dict[str, Record]) -> Outcome:
     if stop:
         outcome = bare_outcome(run, day, stop.status, str(stop.cause))
-        outcome.failed_stage = stop.stage
+        outcome.failed_stage = None if stop.status == "closed" else stop.stage
     else:
         analysis, evaluation = load_analysis(records["score"]), load_evaluation(records["evaluate"])
         verdict = analysis.verdict
@@ -141,7 +190,11 @@ def _write_edition(outcome: Outcome, folder: str) -> None:
     files["report"] = storage.join(folder, "report.html")
     files["summary"] = storage.join(folder, "summary.json")
     storage.write_bytes(files["report"], render_report(outcome).encode())
-    storage.write_bytes(files["summary"], outcome.model_dump_json(indent=1).encode())
+    storage.write_bytes(files["summary"], outcome.model_dump_json().encode())
+
+
+def _count_files(folder: str) -> int:
+    return sum("/." not in file.uri[len(folder) :] for file in storage.list_files(folder))
 
 
 def _left_out(cache: StageCache, day: dt.date, baseline: dict[dt.date, Record]) -> list[str]:

@@ -124,3 +124,8 @@ class StageCache:
 
     def unscored(self) -> list[dt.date]:
         return [d for d in self.passed("validate", self.run.days) if not self.found("score", d)]
+
+    def cells_to_read(self) -> list[int]:
+        """The size of each ingested day that the `score` task has yet to summarise or score."""
+        days = {*self.unscored(), *self.unsummarised(self.passed("validate", self.run.days))}
+        return [self.run.ingested[day].cells for day in sorted(days)]

@@ -16,9 +16,8 @@ def forget_lost(store: Store, name: str, days: Iterable[Day]) -> None:
 def _repair(store: Store, name: str, day: Day) -> None:
     # Read before the listing, which then has all that these records were committed with.
     records = [record for record in store.manifest(name, day).records.values() if record.folder]
-    if not records:
-        return
-    present = storage.list_files(store.at("data", name, day))
+    parents = {record.folder.rpartition("/")[0] for record in records}
+    present = [file for parent in parents for file in storage.list_files(parent)]
     lost = {r.folder for r in records if not is_whole(r.folder, r.size, present)}
     while more := {r.folder for r in records if r.folder not in lost and _refers_to(r, lost)}:
         lost |= more

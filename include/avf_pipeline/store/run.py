@@ -19,7 +19,7 @@ from avf_pipeline.store import Store
 from avf_pipeline.store.answers import AnswerLog
 from avf_pipeline.store.files import root_of
 from avf_pipeline.store.lease import wait_for_cleaning
-from avf_pipeline.store.manifest import STAGE_VERSIONS, Edition, Record, Versioned, fingerprint
+from avf_pipeline.store.manifest import Edition, Record, Versioned, fingerprint
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -43,6 +43,7 @@ class Run(Versioned):
     """As it stood when ingest began, so that an edit cannot mix two settings in one result."""
     days: list[dt.date]
     url: str | None = None
+    dataset_file: str | None = None
     started: int
     seen: int
     """When the source was looked at. Of two runs of a day, the one that looked later stands."""
@@ -69,6 +70,7 @@ class Run(Versioned):
             recipe=dataset.without_secrets(),
             days=sorted(days),
             url=url,
+            dataset_file=dataset.file,
             started=now,
             seen=now,
             touched=time.time(),
@@ -92,7 +94,10 @@ class Run(Versioned):
     def read(cls, uri: str) -> Self:
         content = storage.read_bytes(uri)
         if content is None:
-            raise SettingError(f"{uri}: this run's records were cleaned away; clear the whole run")
+            advice = "if `avf clean` removed them, clear the whole run"
+            if storage.is_local(uri):
+                advice += "; if tasks run on machines that share no disk, use an s3:// store"
+            raise SettingError(f"{uri}: this run's records are not there: {advice}")
         run = cls.parse(content, uri)
         run.recipe = run.recipe.model_copy(update={"store": root_of(uri) or run.recipe.store})
         return run
@@ -104,10 +109,6 @@ class Run(Versioned):
         run.update(finished=False)
         wait_for_cleaning(run.store, run.name)
         return run
-
-    @property
-    def version(self) -> int:
-        return STAGE_VERSIONS["ingest"]
 
     @property
     def name(self) -> str:

@@ -12,11 +12,9 @@ from avf_pipeline.cli.signals import interrupt_on_signals
 @click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True)
 def command(port: int) -> None:
     """Start Airflow with its UI on loopback, until Ctrl-C."""
-    from avf.spark.java import require_java
     from avf_pipeline.cli.local.stack import USER, running
     from avf_pipeline.settings import project_folder
 
-    require_java()
     interrupt_on_signals()
     project = project_folder()
     click.echo(f"Starting Airflow for {project}")
