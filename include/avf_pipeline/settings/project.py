@@ -26,7 +26,8 @@ def default_store(project: Path | None = None, named: str | None = None) -> str:
 
 def state_folder(project: Path) -> Path:
     """It holds copies of the data, which must not be committed by accident."""
-    storage.write_bytes(str(project.absolute() / STATE / ".gitignore"), b"*\n")
+    if not storage.stat(ignore := str(project.absolute() / STATE / ".gitignore")):
+        storage.write_bytes(ignore, b"*\n")
     return project / STATE
 
 

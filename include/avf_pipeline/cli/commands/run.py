@@ -41,18 +41,21 @@ def command(dataset_file: Path, date: str | None, to: str | None) -> None:
     dataset = load_dataset(dataset_file)
     use_credentials(dataset)
     days = resolve(dataset, dt.datetime.now(dt.UTC), date=date, to=to)
-    if not dataset.spark.on_emr:
+    if dataset.spark.named and not dataset.spark.on_emr:
         require_java()
     span = f"{days[0]} to {days[-1]}" if len(days) > 1 else days[0]
     click.echo(f"Running {dataset.name} for {span}", err=True)
     interrupt_on_signals()
-    with closing(_Display()) as display:
-        ended = run_dag(dataset_file, dataset, days, display.show)
-    try:
-        _print_result(Run.read(ended.run_uri))
-    except AvfError:
-        if ended.cause is None:
-            raise
+    with (
+        closing(_Display()) as display,
+        run_dag(dataset_file, dataset, days, display.show) as ended,
+    ):
+        display.close()
+        try:
+            _print_result(Run.read(ended.run_uri))
+        except AvfError:
+            if ended.cause is None:
+                raise
     if ended.cause is not None:
         raise AvfError(f"{ended.cause}\nAirflow's log: {ended.log}")
 
@@ -66,8 +69,8 @@ def _print_result(run: Run) -> None:
             click.echo(render_text(read_outcome(edition.summary)))
     elif run.published:
         for day, edition in run.published.items():
-            if edition.status != "ok":
-                click.echo(f"{day}  {edition.status:8}{edition.headline}")
+            if edition.status not in ("ok", "learning", "closed"):
+                click.echo(f"{day}  {edition.status:9}{edition.headline}")
         counts = Counter(edition.status for edition in run.published.values())
         click.echo(", ".join(f"{count} {status}" for status, count in counts.most_common()))
         click.echo(f"Reports: {run.store.index}")

@@ -3,12 +3,11 @@
 import datetime as dt
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from avf import storage
 from avf.errors import AvfError
 from avf_pipeline.cli.credentials import job_service
 from avf_pipeline.cli.local import environment
+from avf_pipeline.cli.local.homes import temporary_home
 from avf_pipeline.settings import Dataset, project_folder
 from avf_pipeline.settings.dataset import dag_id
 from avf_pipeline.settings.project import state_folder
@@ -31,44 +31,55 @@ class Ended:
     """None if the run succeeded."""
 
 
+@contextmanager
 def run_dag(
     path: Path, dataset: Dataset, days: list[dt.date], on_progress: Callable[[Progress], None]
-) -> Ended:
+) -> Iterator[Ended]:
+    """Yields when the DAG has ended. Until the block does, `avf clean` spares the run's days."""
     project, key = project_folder(path.parent), new_attempt()
-    state = state_folder(project)
-    home, log = state / "once" / key, state / "logs" / f"{key}.log"
+    log = state_folder(project) / "logs" / f"{key}.log"
     storage.write_bytes(str(log), b"")
-    home.mkdir(parents=True)
-    store = Store(dataset.store)
-    run_uri = store.run_file(dataset.name, run_id(key), "run.json")
+    log.chmod(0o600)  # A traceback may quote a cell.
+    run_file = Store(dataset.store).run_file
+    run_uri, progress = (
+        run_file(dataset.name, run_id(key), f) for f in ("run.json", "progress.json")
+    )
     conf = {"date": str(days[0]), "to": str(days[-1]), "run_key": key}
     own = {"AVF_DATASET": os.path.abspath(path), "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1"}
     command = ["-P", "-m", "avf_pipeline.airflow.once", dag_id(dataset.name), json.dumps(conf)]
-    with log.open("ab") as output:
-        airflow = subprocess.Popen(
-            [sys.executable, *command],
-            env=environment(project, home) | own,
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+    job_may_live_on = not dataset.spark.on_this_machine
     try:
-        _follow(airflow, store.run_file(dataset.name, run_id(key), "progress.json"), on_progress)
-        told = storage.read_bytes(str(home / "cause")) or b"Airflow stopped before the run's end"
+        with temporary_home(project, key) as home, log.open("ab") as output:
+            airflow = subprocess.Popen(
+                [sys.executable, *command],
+                env=environment(project, home) | own,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            try:
+                _follow(airflow, progress, on_progress)
+            finally:
+                if _kill(airflow) and dataset.spark.on_emr:
+                    _cancel_jobs(dataset, key)
+            cause = storage.read_bytes(str(home / "cause"))
+        job_may_live_on &= airflow.returncode != 0 and cause is None
+        cause = cause or b"Airflow stopped before the run's end"
+        yield Ended(run_uri, log, cause.decode() if airflow.returncode else None)
     finally:
-        interrupted = airflow.poll() is None
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(airflow.pid, signal.SIGKILL)
-        airflow.communicate()
-        shutil.rmtree(home, ignore_errors=True)
-        if interrupted and dataset.spark.on_emr:
-            _cancel_jobs(dataset, key)
-        # So that an interrupted run does not hold up `avf clean`. A job elsewhere may live on.
-        if dataset.spark.on_this_machine:
+        if not job_may_live_on:
             with suppress(AvfError):
                 Run.read(run_uri).update(finished=True)
-    return Ended(run_uri, log, told.decode() if airflow.returncode else None)
+
+
+def _kill(airflow: subprocess.Popen) -> bool:
+    """End Airflow and all that it started. True if it was still running."""
+    running = airflow.poll() is None
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(airflow.pid, signal.SIGKILL)
+    airflow.communicate()
+    return running
 
 
 def _cancel_jobs(dataset: Dataset, key: str) -> None:
