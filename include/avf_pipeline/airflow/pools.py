@@ -26,7 +26,7 @@ def on_dag_run_running(dag_run: Any, msg: str) -> None:
         return
     note = {"dag_id": score.dag_id, "run_id": score.run_id, "task_id": "score", "key": POOL_FAULT}
     session.execute(delete(XComModel).filter_by(**note))
-    pools = session.scalars(select(Pool.pool)).all()
+    pools = list(map(str, session.scalars(select(Pool.pool))))
     if score.pool not in pools:
         fault = f"pool: Airflow has no pool {score.pool!r}{did_you_mean(score.pool, pools)}"
         session.add(XComModel(dag_run_id=dag_run.id, map_index=-1, value=fault, **note))

@@ -9,7 +9,7 @@ import json
 import re
 import time
 import uuid
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -38,7 +38,7 @@ def read_committed(uri: str) -> bytes:
 
 
 def read_json(uri: str, kind: type[Value]) -> Value:
-    return _adapter(kind).validate_json(absolute(read_committed(uri), uri))
+    return _adapter(cast(Any, kind)).validate_json(absolute(read_committed(uri), uri))
 
 
 def write_json(uri: str, value: object) -> None:
