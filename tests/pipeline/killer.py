@@ -43,7 +43,8 @@ def survives(stage, uri, fatal_write):
 
     def dying(path, target):
         if next(writes) == fatal_write:
-            os.truncate(path, path.stat().st_size // 2)
+            if path.stat().st_nlink == 1:  # A link is made whole or not at all.
+                os.truncate(path, path.stat().st_size // 2)
             os.kill(os.getpid(), signal.SIGKILL)
         return replace(path, target)
 

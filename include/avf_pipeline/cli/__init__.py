@@ -24,6 +24,7 @@ COMMANDS = (
     "bundle",
     "doctor",
     "clean",
+    "remove",
 )
 
 

@@ -4,6 +4,7 @@ An edition's files are written first, where nothing points, and one commit then 
 """
 
 import datetime as dt
+import shutil
 import time
 from dataclasses import replace
 
@@ -165,6 +166,7 @@ def _outcome(run: Run, day: dt.date, stop: Stop | None, records: dict[str, Recor
         outcome = bare_outcome(run, day, status, verdict.headline)
         outcome.analysis, outcome.metrics = analysis, evaluation.metrics
         outcome.change_from_previous_day = evaluation.change
+        outcome.past_precision = evaluation.past_precision
         outcome.files = {name: uri for name, uri in analysis.files.items() if name != "labelled"}
     ingested = records.get("ingest")
     if ingested and ingested.done:
@@ -186,11 +188,23 @@ def _write_edition(outcome: Outcome, folder: str) -> None:
     files = outcome.files
     for name in files.keys() - NOT_COPIED:
         made, files[name] = files[name], storage.join(folder, files[name].rpartition("/")[2])
-        storage.copy(made, files[name])
+        _link_or_copy(made, files[name])
     files["report"] = storage.join(folder, "report.html")
     files["summary"] = storage.join(folder, "summary.json")
     storage.write_bytes(files["report"], render_report(outcome).encode())
     storage.write_bytes(files["summary"], outcome.model_dump_json().encode())
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """Neither file ever changes, so on a disk they can share their bytes."""
+    if storage.is_local(source):
+        with storage.writing(target) as path:
+            try:
+                path.hardlink_to(source)
+            except OSError:  # Some file systems have no links.
+                shutil.copyfile(source, path)
+    else:
+        storage.copy(source, target)
 
 
 def _count_files(folder: str) -> int:

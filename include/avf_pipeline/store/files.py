@@ -5,6 +5,7 @@ store's root, and reading puts the present root before it.
 """
 
 import functools
+import gzip
 import json
 import re
 import time
@@ -38,12 +39,16 @@ def read_committed(uri: str) -> bytes:
 
 
 def read_json(uri: str, kind: type[Value]) -> Value:
-    return _adapter(cast(Any, kind)).validate_json(absolute(read_committed(uri), uri))
+    content = read_committed(uri)
+    if uri.endswith(".gz"):
+        content = gzip.decompress(content)
+    return _adapter(cast(Any, kind)).validate_json(absolute(content, uri))
 
 
 def write_json(uri: str, value: object) -> None:
-    content = to_json(value, inf_nan_mode="constants")
-    storage.write_bytes(uri, relative(content, uri))
+    """A name that ends in `.gz` is compressed."""
+    content = relative(to_json(value, inf_nan_mode="constants"), uri)
+    storage.write_bytes(uri, gzip.compress(content, 4) if uri.endswith(".gz") else content)
 
 
 def root_of(uri: str) -> str | None:

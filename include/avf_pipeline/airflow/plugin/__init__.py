@@ -6,6 +6,7 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
+from avf_pipeline.airflow import pools
 from avf_pipeline.airflow.links import CALENDAR, PREFIX, ReportLink, ui_path
 from avf_pipeline.airflow.timetable import DailyData
 
@@ -23,6 +24,7 @@ class _LazyApp:
 
 class ReportsPlugin(AirflowPlugin):
     name = "avf_reports"
+    listeners = [pools]
     timetables = [DailyData]
     fastapi_apps = [{"name": "AVF reports", "app": _LazyApp(), "url_prefix": PREFIX}]
     external_views = [
