@@ -10,21 +10,25 @@ import resource
 import subprocess
 import sys
 import threading
+import zipfile
+from itertools import count
 
-import obstore
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from obstore.exceptions import GenericError
 
 from avf import storage
-from avf.errors import StorageError
+from avf.errors import DataError, StorageError
+from avf.options import Options
+from avf.storage.s3 import S3
 from avf.table.engine import Threads
+from avf.table.rows import Part, Rows
 from avf_pipeline.settings.read import ReadSettings
-from avf_pipeline.sources.files import piece
+from avf_pipeline.sources.files import piece, source
 from avf_pipeline.sources.files.convert import SourceFile, convert
 from avf_pipeline.sources.files.limits import MAX_COLUMNS, MAX_ROW_BYTES, MB
+from avf_pipeline.stages.validate.builtin import run_builtin_checks
 
 TEXT = b"n,note\n" + b"".join(b"%d,note %d\n" % (n, n % 7) for n in range(1000))
 
@@ -178,23 +182,86 @@ def test_s3_to_s3(bucket, small_pieces, pack):
     assert [row.line for row in done.rejected_rows] == [1002]
 
 
-@pytest.mark.parametrize("name", ["day.csv", "day.csv.gz", "day.parquet"])
-def test_an_s3_error_in_mid_read_is_not_taken_for_corruption(
-    bucket, small_pieces, monkeypatch, name
-):
-    pq.write_table(pa.table({"n": range(1000)}), table := io.BytesIO())
-    content = {"day.csv": TEXT, "day.csv.gz": gzip.compress(TEXT), "day.parquet": table.getvalue()}
-    storage.write_bytes(uri := f"{bucket}/{name}", content[name])
-    answers = iter([obstore.get])
+def saved(name):
+    table, file = pa.table({"n": range(1000), "note": ["a", "b"] * 500}), io.BytesIO()
+    if name.endswith(".parquet"):
+        pq.write_table(table, file, row_group_size=600)
+    elif name.endswith(".zip"):
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("day.csv", TEXT)
+    elif name.endswith(".xlsx"):
+        book = openpyxl.Workbook()
+        book.active.append(["n"])
+        book.active.append([1])
+        book.save(file)
+    else:
+        file.write(gzip.compress(TEXT) if name.endswith(".gz") else TEXT)
+    return file.getvalue()
 
-    def fail(*_, **__):
-        raise GenericError("503 Slow Down")
 
-    monkeypatch.setattr(
-        obstore, "get", lambda *args, **kwargs: next(answers, fail)(*args, **kwargs)
-    )
-    with pytest.raises(StorageError, match=r"day\.csv: 503 Slow Down"):
-        converted(uri, f"{bucket}/out")
+def fail_each_read(monkeypatch, work):
+    """Run `work` with an outage from its first read of S3 on, then from its second, and so on."""
+    read_range = S3.read_range
+    for good in count():
+        calls = count()
+
+        def flaky(*arguments, calls=calls, good=good):
+            if next(calls) >= good:
+                raise OSError("503 Slow Down")
+            return read_range(*arguments)
+
+        monkeypatch.setattr(S3, "read_range", flaky)
+        try:
+            work()
+        except StorageError as error:
+            assert "503 Slow Down" in str(error)
+        else:
+            assert next(calls) == good > 1
+            return
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.zip", "a.parquet", "a.xlsx"])
+def test_an_outage_at_any_read_is_not_taken_for_corruption(bucket, tmp_path, monkeypatch, name):
+    storage.write_bytes(uri := f"{bucket}/{name}", content := saved(name))
+    monkeypatch.setattr(source, "BLOCK_BYTES", len(content) // 2)
+    fail_each_read(monkeypatch, lambda: converted(uri, tmp_path))
+
+
+def test_an_outage_while_typed_rows_are_read_or_checked_can_be_retried(bucket, monkeypatch):
+    storage.write_bytes(uri := f"{bucket}/a.parquet", saved(uri))
+
+    def check():
+        rows = Rows.from_parquet([Part(uri)], Threads(1))
+        rows.head(5)
+        run_builtin_checks(rows, Options(id=("note",)))
+
+    fail_each_read(monkeypatch, check)
+
+
+def test_a_failing_disk_can_be_retried_and_a_corrupt_part_cannot(tmp_path, monkeypatch):
+    (path := tmp_path / "a.parquet").write_bytes(content := saved(path.name))
+    [chunk] = Rows.from_parquet([Part(str(path))]).chunks
+    path.write_bytes(content[:4] + bytes(200) + content[204:])
+    with pytest.raises(DataError, match="not a readable Parquet file"):
+        chunk.read("n")
+
+    class Failing(io.BytesIO):
+        def read(self, *_):
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    monkeypatch.setattr(storage, "open_input", lambda _: pa.PythonFile(Failing(content), "r"))
+    with pytest.raises(StorageError, match=os.strerror(errno.EIO)):
+        Rows.from_parquet([Part(str(path))])
+
+
+def test_a_pass_opens_each_file_once_however_many_columns_it_has(tmp_path, monkeypatch):
+    names, uris = [f"c{n}" for n in range(50)], [str(tmp_path / name) for name in "abc"]
+    for uri in uris:
+        pq.write_table(pa.table({name: [1] for name in names}), uri)
+    rows, opened = Rows.from_parquet(list(map(Part, uris))), []
+    monkeypatch.setattr(storage, "open_input", lambda uri: opened.append(uri) or pa.OSFile(uri))
+    rows.fold(lambda chunk: list(map(chunk.column, names)), list)
+    assert opened == uris
 
 
 @pytest.mark.spark

@@ -123,6 +123,11 @@ def test_masking_follows_a_column_into_fields_lists_and_new_names(place):
     assert b"Ada" not in place.everything_written()
 
 
+def test_a_partition_folder_gives_its_column(place):
+    place.score("country=XX/a.csv", "id,channel,amount\na,fax,9000\n")
+    assert place.outliers()[0]["country"] == "XX"
+
+
 def test_a_replaced_file_is_scored_and_a_touched_one_is_not(place):
     for name in ("a", "a", "b"):
         place.score("latest.csv", HEADER + odd(name))

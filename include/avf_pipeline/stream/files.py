@@ -16,6 +16,7 @@ from avf.storage import FileInfo
 from avf.table.engine import Threads
 from avf_pipeline.sources.files.convert import SourceFile, convert
 from avf_pipeline.sources.files.converted import Converted
+from avf_pipeline.sources.files.hive import partition_values
 from avf_pipeline.stream import receipts
 from avf_pipeline.stream.models import ActiveModel
 from avf_pipeline.stream.receipts import Receipt
@@ -108,7 +109,7 @@ def _convert(spec: StreamSpec, baseline: ActiveModel, name: str, copy: Path) -> 
     # No number of malformed rows stops the rest from being scored.
     changes = {"max_rejected": 1.0} | ({} if is_typed else {"types": baseline.types})
     return convert(
-        [SourceFile(str(copy), name)],
+        [SourceFile(str(copy), name, partition_values(name, spec.source))],
         str(copy.with_name("typed")),
         spec.read.model_copy(update=changes),
         Threads(1),

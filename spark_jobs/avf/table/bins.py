@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from avf.serial import stored
-from avf.table.values import number_text
+from avf.table.values import number_text, range_text
 
 GRID_CELLS = 1024
 LARGEST = 1e300
@@ -77,7 +77,7 @@ class Bins:
             return f"below {number_text(self.low)}" if below else f"above {number_text(self.high)}"
         decimals = 2 - math.floor(math.log10(self.width))
         edges = (round(self.start + self.width * edge, decimals) for edge in (code, code + 1))
-        return " to ".join(number_text(min(max(edge, self.low), self.high)) for edge in edges)
+        return range_text(*(min(max(edge, self.low), self.high) for edge in edges))
 
 
 @stored("histogram")

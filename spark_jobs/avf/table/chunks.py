@@ -52,6 +52,9 @@ class Chunk(ABC):
         """The column's range, if that is known without decoding it."""
         return None
 
+    def close_files(self) -> None:  # noqa: B027
+        """Let go of open files until the next pass."""
+
     def release(self) -> None:
         """Forget all that was decoded."""
         self._row_numbers = None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +16,11 @@ from avf.errors import DataError
 from avf.options import ROW
 from avf.table.bins import LARGEST
 from avf.table.chunks import NO_RANGE, Chunk, Range
-from avf.table.engine import Threads
+from avf.table.engine import Threads, usable_cores
 from avf.table.values import as_text, is_text, plain_type, whole
+
+OPEN_FILES = max(4, 512 // usable_cores())
+"""For each chunk at work. To open a file again costs time for every column that it has."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,9 @@ class ParquetChunk(Chunk):
 
     def release(self) -> None:
         super().release()
+        self.close_files()
+
+    def close_files(self) -> None:
         self._files: dict[str, pq.ParquetFile] = {}
 
     def read(self, name: str) -> pa.Array:
@@ -96,11 +103,9 @@ class ParquetChunk(Chunk):
         for group in self.groups:
             if count <= 0:
                 break
-            source = storage.open_input(group.part.uri)
             with _naming(group.part.uri):
-                file = pq.ParquetFile(
-                    source, metadata=group.footer.metadata, buffer_size=1 << 16, pre_buffer=False
-                )
+                source = storage.open_input(group.part.uri)
+                file = open_file(source, metadata=group.footer.metadata, buffer_size=1 << 16)
                 batch = next(file.iter_batches(count, [group.index]))
             present = dict(zip(batch.schema.names, batch.columns, strict=True))
             missing = pa.nulls(len(batch))
@@ -116,16 +121,20 @@ class ParquetChunk(Chunk):
             return pa.nulls(group.count)
         with _naming(uri):
             if uri not in self._files:
-                self._files = {
-                    uri: pq.ParquetFile(
-                        storage.open_input(uri),
-                        metadata=footer.metadata,
-                        read_dictionary=footer.dictionaries,
-                        pre_buffer=False,
-                    )
-                }
+                if len(self._files) >= OPEN_FILES:
+                    self._files.popitem()
+                self._files[uri] = open_file(
+                    storage.open_input(uri),
+                    metadata=footer.metadata,
+                    read_dictionary=footer.dictionaries,
+                )
             reader = self._files[uri].reader
             return whole(reader.read_row_group(group.index, [index], use_threads=False)[0])
+
+
+def open_file(source: Any, **options: Any) -> pq.ParquetFile:
+    # As nanoseconds, Spark's INT96 timestamps would wrap around after the year 2262.
+    return pq.ParquetFile(source, pre_buffer=False, coerce_int96_timestamp_unit="us", **options)
 
 
 def open_chunks(
@@ -166,7 +175,7 @@ def _footers(_opening: str) -> Callable[[str], Footer]:
 
 def _read_footer(uri: str) -> Footer:
     with _naming(uri), storage.open_input(uri) as source:
-        file = pq.ParquetFile(source)
+        file = open_file(source)
         metadata, schema = file.metadata, file.schema_arrow
     first = metadata.row_group(0) if metadata.num_row_groups else None
     dictionaries = [
@@ -187,8 +196,10 @@ def _conformed(array: pa.Array, kind: pa.DataType) -> pa.Array:
 
 @contextmanager
 def _naming(uri: str) -> Iterator[None]:
+    """Corrupt data is a `DataError`. A failed disk or server stays a `StorageError`."""
     try:
-        yield
+        with storage.read_faults(uri):
+            yield
     except (pa.ArrowInvalid, OSError) as error:
         cause = str(error).splitlines()[0]
         raise DataError(f"{storage.shown(uri)}: not a readable Parquet file ({cause})") from error

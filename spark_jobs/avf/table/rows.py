@@ -74,6 +74,7 @@ def _chunk_rows(columns: int) -> int:
 
 def _within_allowance(work: Callable[[Chunk], Result], allowance: int, chunk: Chunk) -> Result:
     result = work(chunk)
+    chunk.close_files()
     # Chunks are much alike, so this estimates what all up to this one hold together.
     if chunk.held_bytes * (chunk.start + chunk.count) / chunk.count > allowance:
         chunk.release()

@@ -85,7 +85,15 @@ def as_hours(array: pa.Array, zone: str | None) -> pa.Array:
 
 
 def number_text(number: float) -> str:
-    return f"{number:,.0f}" if 1e6 <= abs(number) < 1e15 else f"{number + 0:,.8g}"
+    return f"{number:,.0f}" if 1e6 <= abs(number) < 1e19 else f"{number + 0:,.8g}"
+
+
+def range_text(low: float, high: float) -> str:
+    """As in "3 to 150", with as many digits as it takes to tell the ends apart."""
+    ends = number_text(low), number_text(high)
+    if low != high and ends[0] == ends[1]:
+        ends = f"{low:,}".removesuffix(".0"), f"{high:,}".removesuffix(".0")
+    return " to ".join(ends)
 
 
 def share_text(share: float) -> str:

@@ -25,6 +25,7 @@ from avf_pipeline.sources.files import names, plan
 from avf_pipeline.sources.files.cells.decide import Reading, decide
 from avf_pipeline.sources.files.cells.evidence import TypeCounts
 from avf_pipeline.sources.files.converted import Converted, pack
+from avf_pipeline.sources.files.hive import Constants
 from avf_pipeline.sources.files.in_place import use_in_place
 from avf_pipeline.sources.files.notices import Columns, file_notices
 from avf_pipeline.sources.files.piece import (
@@ -43,6 +44,7 @@ class SourceFile(NamedTuple):
     uri: str
     name: str
     """What messages show: the user's file, where `uri` is a copy of it."""
+    constants: Constants = ()
 
 
 def convert(
@@ -58,7 +60,7 @@ def convert(
     if not files:
         return Converted()
     in_place = in_place and not any(storage.is_http(file.uri) for file in files)
-    with _downloaded(files, out) as uris, _unchanging(uris, [file.name for file in files]) as spans:
+    with _downloaded(files, out) as uris, _unchanging(uris, files) as spans:
         if in_place and (done := use_in_place(spans, settings, engine)):
             done.notices = mask(done, [done.arrow_schema.names], sensitive, engine)
             return done
@@ -109,13 +111,17 @@ def _downloaded(files: Sequence[SourceFile], out: str) -> Iterator[list[str]]:
 
 
 @contextmanager
-def _unchanging(uris: list[str], shown: list[str]) -> Iterator[list[Span]]:
+def _unchanging(uris: list[str], given: Sequence[SourceFile]) -> Iterator[list[Span]]:
+    shown = [file.name for file in given]
     found = plan.stat_all(uris)
     if None in found:
         raise StorageError(f"{shown[found.index(None)]}: there is no such file")
     files = [file for file in found if file]
     try:
-        yield [Span(n, f.uri, shown[n], f.size, 0, f.size) for n, f in enumerate(files)]
+        yield [
+            Span(n, f.uri, shown[n], f.size, 0, f.size, given[n].constants)
+            for n, f in enumerate(files)
+        ]
     except DataError:
         # A file that is still being written looks corrupt, but a retry may well succeed.
         plan.check_unchanged(files, shown)

@@ -49,7 +49,7 @@ def use_in_place(files: Sequence[Span], settings: ReadSettings, engine: Engine) 
 
 def _inspect(settings: ReadSettings, file: Span) -> tuple[pa.Schema, int] | None:
     """The columns and the number of rows of a file that can stay as it is."""
-    if not file.size:
+    if not file.size or file.constants:
         return None
     with open_source(file, settings, {}) as source:
         if source.format.name != "parquet" or not source.stream.seekable():

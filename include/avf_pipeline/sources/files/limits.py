@@ -20,7 +20,5 @@ class Unreadable(Exception):
 
 
 def is_storage_fault(error: Exception) -> bool:
-    """Arrow reports corrupt data as OSError too, but with no error number and no cause."""
-    if not isinstance(error, OSError):
-        return False
-    return bool(error.errno or error.__cause__) or type(error) is not OSError
+    """Arrow reports corrupt data as OSError too, but only the system's own has an error number."""
+    return isinstance(error, OSError) and bool(error.errno)

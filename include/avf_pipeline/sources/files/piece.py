@@ -15,6 +15,7 @@ from avf_pipeline.sources.files.cells.decide import Reading, decide
 from avf_pipeline.sources.files.cells.evidence import TypeCounts
 from avf_pipeline.sources.files.chunk import RawColumns, write_part
 from avf_pipeline.sources.files.formats import read_batches
+from avf_pipeline.sources.files.hive import with_constants
 from avf_pipeline.sources.files.limits import MB
 from avf_pipeline.sources.files.names import Header, check_width
 from avf_pipeline.sources.files.rejects import SetAside, write_rejects
@@ -129,6 +130,8 @@ def _gathered(piece: Piece, report: PieceReport) -> Iterator[_Pending]:
         names: dict[str, None] = {}
         with open_source(span, piece.settings, memo) as source:
             for table, rejects in read_batches(source):
+                if span.constants:
+                    table = with_constants(table, span.constants)
                 if piece.respellings:
                     table = table.rename_columns(
                         [piece.respellings.get(name, name) for name in table.schema.names]

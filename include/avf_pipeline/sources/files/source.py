@@ -16,6 +16,7 @@ from avf.errors import DataError, StorageError
 from avf_pipeline.settings.formats import Format, format_named, format_of
 from avf_pipeline.settings.read import ReadSettings
 from avf_pipeline.sources.files.compression import unpack
+from avf_pipeline.sources.files.hive import Constants
 from avf_pipeline.sources.files.limits import MAX_ROW_BYTES, MB, Unreadable
 
 BLOCK_BYTES = 2 * MB
@@ -32,6 +33,7 @@ class Span(NamedTuple):
     size: int
     start: int
     stop: int
+    constants: Constants = ()
 
 
 class Reject(NamedTuple):

@@ -3,20 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
-from pydantic import TypeAdapter
-
-from avf import storage
 from avf.counting.roles import check_names
 from avf.table.engine import Engine
 from avf_pipeline.outcome import CheckResult
 from avf_pipeline.stages.ingest.typed import load_converted
 from avf_pipeline.stages.validate.builtin import run_builtin_checks
-from avf_pipeline.store import read_committed
 from avf_pipeline.store.cache import StageCache
 from avf_pipeline.store.manifest import Record
 from avf_pipeline.store.run import Faults, Run
 
-CHECKS = TypeAdapter(list[CheckResult])
+CHECKS = "checks.json"
 
 
 def validate(run: Run, engine: Engine) -> None:
@@ -40,7 +36,7 @@ def validate(run: Run, engine: Engine) -> None:
 
 
 def load_checks(record: Record) -> list[CheckResult]:
-    return CHECKS.validate_json(read_committed(record.file("checks.json")))
+    return record.read(CHECKS, list[CheckResult])
 
 
 def _check(run: Run, ingested: Record, engine: Engine, record: Record) -> None:
@@ -57,7 +53,7 @@ def _check(run: Run, ingested: Record, engine: Engine, record: Record) -> None:
         from avf_pipeline.stages.validate.gx.suites import parse_suite
 
         checks = run_checks(parse_suite(run.suite, run.suite_uri), rows, options.sensitive)
-    storage.write_bytes(record.file("checks.json"), CHECKS.dump_json(checks))
+    record.write(CHECKS, checks)
     if blocking := [check for check in checks if check.severity == "blocking" and not check.passed]:
         first = blocking[0]
         others = f", and {len(blocking) - 1} more" if len(blocking) > 1 else ""

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from avf.table.parquet import open_file
 from avf_pipeline.sources.files.formats.columns import flat_table
 from avf_pipeline.sources.files.limits import MB, Unreadable, is_storage_fault
 from avf_pipeline.sources.files.names import check_width
@@ -38,7 +39,7 @@ def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
     check_width(metadata.num_columns)
     first = metadata.row_group(0) if metadata.num_row_groups else None
     columns = [first.column(place) for place in range(first.num_columns)] if first else []
-    return pq.ParquetFile(
+    return open_file(
         stream,
         metadata=metadata,
         read_dictionary=[
@@ -48,7 +49,6 @@ def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
             and column.physical_type == "BYTE_ARRAY"
             and not metadata.schema.column(place).max_repetition_level
         ],
-        pre_buffer=False,
         buffer_size=min(MB, 128 * MB // (metadata.num_columns + 1)),
         page_checksum_verification=True,
     )
