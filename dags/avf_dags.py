@@ -1,11 +1,9 @@
 """Finds the odd rows of a day or a file, and publishes a report: see the run's **Report** tab.
 
-- **To run a day, or a range:** trigger the DAG and fill in the form. A range starts Spark once.
+- **To run a day, or a range:** trigger the DAG and fill in the form. A range is scored in one job.
 - **To take in late or corrected files:** trigger the day again. Only what changed is rebuilt.
-- **To recover from `failed`:** mend the cause that the report gives, then clear the first red task
-  and its downstream.
-- **To recover from `invalid`:** mend the data and trigger again, or mend the suite and clear
-  `validate` and its downstream.
+- **To recover from `no_data`, `invalid` or `failed`:** mend the cause that the report gives, then
+  clear the run, whole or only its failed tasks.
 - **To use changed settings:** trigger again, or clear `ingest` and its downstream.
 
 Every task is safe to retry or clear. Days can run in any order, since each run builds the history
@@ -42,13 +40,14 @@ for dataset in datasets:
     ):
         wire(Tasks(dataset))
 
-any_file = forms.AnyFile(policy.project(__file__))
-with DAG(
-    ANY_FILE_DAG,
-    description="The odd rows of any file, scored against itself",
-    schedule=None,
-    params=any_file.form(),
-    doc_md=__doc__,
-    **policy.common(any_file.defaults),
-):
-    wire(Tasks(any_file.defaults, any_file.filled_in))
+if not policy.one_dataset_only():
+    any_file = forms.AnyFile(policy.project(__file__))
+    with DAG(
+        ANY_FILE_DAG,
+        description="The odd rows of any file, scored against itself",
+        schedule=None,
+        params=any_file.form(),
+        doc_md=__doc__,
+        **policy.common(any_file.defaults),
+    ):
+        wire(Tasks(any_file.defaults, any_file.filled_in))

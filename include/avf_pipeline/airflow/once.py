@@ -3,7 +3,9 @@
 It exits with 0 if the run succeeded, and otherwise leaves the cause in AIRFLOW_HOME/cause.
 """
 
+import gc
 import json
+import logging
 import os
 import signal
 import sqlite3
@@ -17,6 +19,8 @@ from avf import storage
 
 
 def main(dag_id: str, conf: str) -> int:
+    # Airflow makes millions of lasting objects as it starts, and collecting among them is wasted.
+    gc.disable()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     home = Path(os.environ["AIRFLOW_HOME"])
     _make_database(home)
@@ -28,15 +32,23 @@ def main(dag_id: str, conf: str) -> int:
 
     from avf_pipeline.airflow.policy import CAUSE
 
-    run = get_bagged_dag(None, dag_id).test(logical_date=None, run_conf=json.loads(conf))
+    dag = get_bagged_dag(None, dag_id)
+    for task in dag.roots:
+        task.on_execute_callback = [*task.on_execute_callback, _collect_from_now_on]
+    run = dag.test(logical_date=None, run_conf=json.loads(conf))
     if run.state == "success":
         return 0
     with create_session() as session:
-        told = select(XComModel.value).where(XComModel.key == CAUSE).order_by(XComModel.timestamp)
-        causes = session.scalars(told).all()
+        latest_last = select(XComModel.value).where(XComModel.key == CAUSE).order_by(XComModel.timestamp)
+        causes = session.scalars(latest_last).all()
     if causes:
         (home / "cause").write_text(str(causes[-1]), encoding="utf-8")
     return 1
+
+
+def _collect_from_now_on(_context: object) -> None:
+    gc.freeze()
+    gc.enable()
 
 
 def _make_database(home: Path) -> None:
@@ -60,4 +72,8 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    code = main(*sys.argv[1:])
+    logging.shutdown()
+    sys.stdout.flush()
+    # Freeing Airflow's objects one by one would take seconds, and the home is thrown away anyway.
+    os._exit(code)

@@ -24,6 +24,11 @@ def project(dag_file: str) -> Path:
     return project_folder(None if os.getenv("AVF_PROJECT") else Path(dag_file).parent.parent)
 
 
+def one_dataset_only() -> bool:
+    """Whether this is `avf run`, which starts sooner without the other DAGs."""
+    return bool(os.getenv("AVF_DATASET"))
+
+
 def timetable(dataset: Dataset) -> DailyData | None:
     if dataset.schedule == "manual":
         return None
