@@ -128,7 +128,7 @@ def finish(uri):
 
 def complete(run):
     if spec := attempt(WORKFLOWS[run.uri].plan):
-        attempt(lambda: job.main(spec, Threads()))
+        attempt(lambda: job.run_if_small(spec) or job.main(spec, Threads()))
     return finish(run.uri)
 
 

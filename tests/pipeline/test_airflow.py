@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from urllib.parse import quote
 
 import pytest
 
@@ -35,7 +36,7 @@ def until(condition, seconds=900):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.2)
+        time.sleep(0.5)
     return found
 
 
@@ -68,12 +69,14 @@ def test_every_dag_of_a_new_project_follows_the_policy(tmp_path):
 @pytest.mark.spark
 def test_two_runs_at_once_one_good_and_one_with_no_data(tmp_path, project):
     project.fill(1, 4).put(4, payments(4, country="KP"))
+    project.set(spark={"target": "local"})
     good, empty = start_run(project.file, 4), start_run(project.file, 9)
     printed, complaint = good.communicate()[0], empty.communicate()[0]
 
     assert good.returncode == 0, printed
     outcome = Store(project.dataset.store).outcome("payments", day(4))
-    assert "country = KP" in printed
+    assert "Starting Spark" in printed
+    assert "KP" in printed
     assert outcome.files["report"] in printed
     twin = Project(tmp_path / "twin").fill(1, 4)
     twin.put(4, payments(4, country="KP"))
@@ -141,6 +144,17 @@ class Scheduled:
         assert reply.ok, reply.text
         return reply.json()
 
+    def end_of(self, dag, run):
+        def state():
+            found = self.get(f"dags/{dag}/dagRuns/{quote(run)}")["state"]
+            return found if found in ("success", "failed") else None
+
+        return until(state, 400)
+
+    def events(self):
+        events = self.get("assets/events?order_by=timestamp")["asset_events"]
+        return [e["extra"]["days"] for e in events if e["source_dag_id"] == "avf_payments"]
+
     def ended(self, dag, kind, count):
         def all_ended():
             runs = self.get(f"dags/{dag}/dagRuns?run_type={kind}").get("dag_runs", [])
@@ -157,12 +171,15 @@ def scheduled(tmp_path_factory):
     for example in (folder / "include/datasets").iterdir():
         example.unlink()
     (folder / "dags/consumer.py").write_text(CONSUMER)
+    (folder / "include/datasets/pooled.yaml").write_text(
+        f"source: in/{day(1)}\npool: defualt_pool\nschedule: manual"
+    )
     project = Project(
         folder, timezone="America/New_York", run_at="02:00", last_day=day(9), retries=0
     )
     with running(folder, port=0) as stack:
         found = Scheduled(project.fill(1, 6), stack)
-        until(lambda: found.get("dags")["total_entries"] == 3)
+        until(lambda: found.get("dags")["total_entries"] == 4)
         yield found
 
 
@@ -178,29 +195,37 @@ def test_a_backward_backfill_and_a_rest_trigger_agree_with_a_plain_run(scheduled
     store = Store(scheduled.project.dataset.store)
     found = [ranked(store.outcome("payments", each.date)) for each in store.days("payments")]
     assert found == [ranked(outcome) for outcome in Project(tmp_path).fill(1, 6).run(3, 5)]
-    events = scheduled.get("assets/events")["asset_events"]
-    assert sorted(date for event in events for date in event["extra"]["days"]) == dates(3, 4, 5)
+    assert sorted(date for days in scheduled.events() for date in days) == dates(3, 4, 5)
     until(lambda: scheduled.get("dags/consumer/dagRuns")["dag_runs"])
 
 
-@pytest.mark.slow
-def test_a_run_with_no_date_fails_without_data_and_clearing_mends_it(scheduled):
+def test_clearing_only_the_failed_tasks_mends_a_run_that_had_no_data(scheduled):
     run = scheduled.post("dags/avf_payments/dagRuns", logical_date=None)["dag_run_id"]
-
-    def state():
-        found = scheduled.get(f"dags/avf_payments/dagRuns/{run.replace('+', '%2B')}")["state"]
-        return found if found in ("success", "failed") else None
-
     store = Store(scheduled.project.dataset.store)
-    assert until(state) == "failed"
+    assert scheduled.end_of("avf_payments", run) == "failed"
     assert store.outcome("payments", day(9)).status == "no_data"
+
     scheduled.project.put(9)
-    clear = {"dag_run_id": run, "task_ids": ["ingest"], "include_downstream": True}
-    scheduled.post(
-        "dags/avf_payments/clearTaskInstances", dry_run=False, only_failed=False, **clear
-    )
-    assert until(state) == "success"
+    clear = {"dag_run_id": run, "only_failed": True, "dry_run": False}
+    cleared = scheduled.post("dags/avf_payments/clearTaskInstances", **clear)["task_instances"]
+    assert {task["task_id"] for task in cleared} == {"ingest", "conclude"}
+    assert scheduled.end_of("avf_payments", run) == "success"
     assert store.outcome("payments", day(9)).rows.scored == 200
+    assert scheduled.events()[-1] == {str(day(9)): store.day("payments", day(9)).status}
+
+
+@pytest.mark.slow
+def test_an_unknown_pool_fails_the_run_and_names_the_file(scheduled):
+    run = scheduled.post("dags/avf_pooled/dagRuns", logical_date=None)["dag_run_id"]
+    assert scheduled.end_of("avf_pooled", run) == "failed"
+    (published,) = Store(f"{scheduled.project.folder}/.avf/store").days("pooled")
+    assert published.headline == (
+        "include/datasets/pooled.yaml: pool: Airflow has no pool 'defualt_pool'; "
+        "did you mean 'default_pool'?"
+    )
+    scheduled.post("pools", name="defualt_pool", slots=1)
+    scheduled.post(f"dags/avf_pooled/dagRuns/{quote(run)}/clear", dry_run=False)
+    assert scheduled.end_of("avf_pooled", run) == "success"
 
 
 @pytest.mark.slow

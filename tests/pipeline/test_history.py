@@ -9,6 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from avf import storage
+from avf_pipeline.cluster import job, processes
 from avf_pipeline.stages.plan import plan
 from avf_pipeline.store import Store
 from tests.pipeline.support import (
@@ -172,3 +173,21 @@ def test_a_source_with_no_days_is_scored_against_itself_and_measured(project):
     assert (outcome.metrics.true_positives, outcome.metrics.roc_auc) == (1, 1.0)
     project.run(4)
     assert attempts(project, "raw") == ["whole"]
+
+
+def test_a_long_range_is_spread_over_processes_with_the_same_result(tmp_path, monkeypatch):
+    expected = Project(tmp_path / "threads").fill(1, 4).run(1, 4)
+    monkeypatch.setattr(processes, "ITEMS_FOR_A_PROCESS", 1)
+    monkeypatch.setattr(processes, "usable_cores", lambda: 2)
+    monkeypatch.setattr(processes, "Threads", None)
+    found = Project(tmp_path / "processes").fill(1, 4).run(1, 4)
+    assert list(map(ranked, found)) == list(map(ranked, expected))
+
+
+def test_a_large_day_is_left_to_spark(project, monkeypatch):
+    spec = plan(begin(project.fill(1, 1).dataset, [day(1)]))
+    monkeypatch.setattr(job, "SMALL_DAY_CELLS", 799)
+    assert not job.run_if_small(spec)
+    monkeypatch.setattr(job, "SMALL_DAY_CELLS", 800)
+    assert job.run_if_small(spec)
+    assert attempts(project, "score") == dates(1)

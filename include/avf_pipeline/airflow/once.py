@@ -39,8 +39,8 @@ def main(dag_id: str, conf: str) -> int:
     if run.state == "success":
         return 0
     with create_session() as session:
-        latest_last = select(XComModel.value).where(XComModel.key == CAUSE).order_by(XComModel.timestamp)
-        causes = session.scalars(latest_last).all()
+        pushed = select(XComModel.value).where(XComModel.key == CAUSE).order_by(XComModel.timestamp)
+        causes = session.scalars(pushed).all()
     if causes:
         (home / "cause").write_text(str(causes[-1]), encoding="utf-8")
     return 1

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from avf import storage
 from avf.errors import StorageError
-from avf.table.engine import Engine, Threads
+from avf.table.engine import Engine
+from avf_pipeline.cluster.processes import engine_for
 from avf_pipeline.stages.ingest import ingest
 from avf_pipeline.stages.score import SMALL_DAY_CELLS, score
 from avf_pipeline.stages.validate import validate
@@ -30,10 +32,13 @@ def main(spec_uri: str, engine: Engine | None = None) -> None:
 
 
 def run_if_small(spec_uri: str) -> bool:
-    """Run the job in this process, with no Spark, unless one of the days it must read is large."""
+    """Run the job on this worker, with no Spark, unless one of the days it must read is large."""
     run = Run.read(spec_uri)
-    if run.deferred or max(StageCache(run).cells_to_read(), default=0) > SMALL_DAY_CELLS:
+    cells = StageCache(run).cells_to_read()
+    if run.deferred or max(cells, default=0) > SMALL_DAY_CELLS:
         run.report_progress("Starting Spark")
         return False
-    main(spec_uri, Threads())
+    # Other processes would lack a connection's credentials, and threads can all wait for S3.
+    with engine_for(len(cells) if storage.is_local(spec_uri) else 1) as engine:
+        main(spec_uri, engine)
     return True

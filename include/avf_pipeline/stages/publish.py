@@ -229,4 +229,6 @@ def _left_out(cache: StageCache, day: dt.date, baseline: dict[dt.date, Record]) 
 def _why_unfinished(run: Run, stage: str) -> str:
     if stage == "score" and run.spec and (failure := read_failure(run.spec)):
         return failure.cause
+    if stage == "score" and "plan" in run.crashes:
+        return run.crashes["plan"]
     return run.crashes.get(stage) or f"The {stage} task did not finish; its log says why"
