@@ -12,7 +12,8 @@ _NUMBER = re.compile(NUMBER)
 
 
 def write_csv(uri: str, header: Sequence[str], lines: Iterable[Sequence[object]]) -> None:
-    with storage.writing(uri) as path, path.open("w", encoding="utf-8", newline="") as file:
+    """Write UTF-8 with a byte order mark, without which Excel garbles accents."""
+    with storage.writing(uri) as path, path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(spreadsheet_safe, header))
         writer.writerows(map(spreadsheet_safe, line) for line in lines)

@@ -34,6 +34,7 @@ def show(browser, tmp_path):
         path = tmp_path / "report.html"
         path.write_text(outcome if isinstance(outcome, str) else render_report(outcome), "utf-8")
         page = browser.new_page(**{"viewport": {"width": 1366, "height": 768}} | screen)
+        page.set_default_timeout(15_000)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: faults.append(message.text))
         page.on("request", lambda sent: sent.url != path.as_uri() and faults.append(sent.url))

@@ -16,6 +16,50 @@ def bare(status="no_data", **fields):
     )
 
 
+def alarm(columns, example, text="", **fields):
+    """Half of the rows lack a value, for the second day. `example(row)` makes one of its rows."""
+    shares = {str(DATE - dt.timedelta(back)): back % 4 / 100 for back in range(28, 1, -1)}
+    given = {
+        "id": f"missing:{columns[0]}",
+        "kind": "missing",
+        "text": f"{columns[0]} is missing in 472 of 930 rows (51%); usually 1%",
+        "columns": columns,
+        "rows": 472,
+        "of": 930,
+        "since": "2013-02-07",
+        "measure": f"share of {columns[0]} missing",
+        "values": shares | {"2013-02-07": 0.2, str(DATE): 472 / 930},
+        "usual": (0, 0.03),
+        "symptoms": [f"c3 is missing in the same rows{text}"],
+        "spread": {f"origin = JFK{text}": (200, 300), "14:00": (50, 50)},
+        "examples": [example(2001), example(2002)],
+        "usual_examples": [example(2003)],
+        "file": "alarm-1",
+    }
+    return r.Alarm(**given | fields)
+
+
+def with_alarms(text="", **fields):
+    """A day with one alarm that holds its first three ranked rows, one without rows, one muted."""
+    outcome = scored(text=text, **fields)
+    analysis = outcome.analysis
+    names = [column.name for column in analysis.columns]
+
+    def example(row):
+        return r.ShownRow(row, [f"e{row}{text}"] * len(names), "", [])
+
+    first = alarm([names[2]], example, text)
+    few = r.Alarm("volume", "volume", "930 rows; usually 2,000", unit="rows", since=str(DATE))
+    muted = alarm([names[3]], example, text, muted=f"a known gap{text}", file=None)
+    analysis.verdict.alarms = [first, few, muted]
+    analysis.verdict.reasons = [first.text, few.text]
+    for row in analysis.ranked[:3]:
+        row.patterns.append(first.id)
+    outcome.headline = first.text
+    outcome.files["alarm-1"] = f"{EDITION}/alarm-1.csv"
+    return outcome
+
+
 def scored(rows=40, columns=4, cell=None, text="", **fields):
     """A day that needs review. `text` is added wherever users' words can appear."""
     cell = cell or (lambda row, column: f"{row * (column + 7) % 101}{text}")

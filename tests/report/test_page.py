@@ -1,22 +1,17 @@
-import datetime as dt
 import html
 import json
 import re
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import pytest
-import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from avf.results import DayStats, Distribution
 from avf.table.values import share_text
-from avf_pipeline.report import charts, mutes, render_report
+from avf_pipeline.report import render_report
 from avf_pipeline.report.terminal import render_text
-from avf_pipeline.settings import load_dataset
-from tests.pipeline.support import Project, day, payments, run_days
-from tests.report.outcomes import DATE, bare, scored
+from tests.pipeline.support import Project, avf, day
+from tests.report.outcomes import DATE, bare, scored, with_alarms
 
 
 def data_of(page):
@@ -68,9 +63,11 @@ def test_a_row_is_traced_to_its_file_past_an_empty_one():
 )
 def test_an_unscored_day_says_what_to_do(status, advice):
     good = {"last_good_report": f"/store/reports/flights/{DATE}/earlier/report.html"}
-    page = render_report(bare(status, failed_stage="score", files=good))
+    known = {"dataset_file": "my sets/f.yaml", "last_good_day": "2013-02-05"}
+    page = render_report(bare(status, failed_stage="score", files=good, **known))
     assert advice in page
-    assert f"--date {DATE}" in page
+    assert f"avf run 'my sets/f.yaml' --date {DATE}" in html.unescape(page)
+    assert 'href="../../2013-02-05/index.html"' in page
     assert 'href="../earlier/report.html"' in page
     assert "Ranked rows" not in page
 
@@ -80,43 +77,25 @@ def test_a_day_links_to_its_neighbours_and_downloads_but_not_its_model():
     outcome.files["model"] = "/store/data/model.avf"
     hrefs = set(re.findall(r'href="(.*?)"', render_report(outcome)))
     assert {"../../2013-02-07/index.html", "../../2013-02-09/index.html"} <= hrefs
-    assert {"outliers.csv", "../../../index.html", "https://airflow.example/run"} <= hrefs
+    assert {"outliers.csv", "https://airflow.example/run"} <= hrefs
+    assert "../../../index.html#set-flights" in hrefs
     assert not any("model" in href for href in hrefs)
 
 
-def test_a_scan_has_no_neighbours_or_mutes():
+def test_a_scan_has_no_neighbours_or_answers():
     outcome = scored(date=None)
     outcome.analysis.trend = outcome.analysis.baseline_days = []
     page = render_report(outcome)
-    assert "index.html" not in page
-    assert "mutes:" not in page
-
-
-@given(st.text())
-@example('a: "b" #\\n\x85\u2028\ufeff\U0001f642\U000e0001 ')
-def test_a_mute_is_valid_yaml_for_any_id(id):
-    (mute,) = yaml.safe_load(mutes.snippet(id, DATE).encode())["mutes"]
-    assert (mute["pattern"], mute["expires"]) == (id, dt.date(2013, 3, 10))
-
-
-def test_a_pasted_mute_quiets_its_pattern(tmp_path):
-    project = Project(tmp_path).fill(1, 3)
-    project.put(4, payments(4).replace(",SE,", ',"a: #b",'))
-    loud = project.run(4)
-    snippets = re.findall("<pre>mutes:\n(.*?)</pre>", render_report(loud), re.S)
-    with project.file.open("a") as file:
-        file.write(html.unescape("mutes:\n" + "".join(snippets)))
-    quiet = run_days(load_dataset(project.file), [day(4)])[0]
-    assert loud.status == "review"
-    assert {pattern.muted for pattern in quiet.analysis.patterns} == {"Known and expected"}
+    assert not re.search('href="[^"]*index.html', page)
+    assert "data-answer=" not in page
 
 
 @given(st.text())
 @example("\x1b[2J\x9b31m\r\n\u202e")
 def test_the_terminal_gets_no_control_characters_or_extra_lines(text):
-    printed = render_text(scored(rows=3, text=text))
+    printed = render_text(with_alarms(rows=3, text=text))
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e]", printed)
-    assert printed.count("\n") == render_text(scored(rows=3)).count("\n")
+    assert printed.count("\n") == render_text(with_alarms(rows=3)).count("\n")
 
 
 def test_the_terminal_gives_the_verdict_the_top_rows_and_the_files():
@@ -124,8 +103,8 @@ def test_the_terminal_gives_the_verdict_the_top_rows_and_the_files():
     assert printed.startswith("flights 2013-02-08: Needs review\n1 new pattern")
     assert "931 rows received (usually 880 to 940), 930 scored, 1 rejected" in printed
     assert "472 rows: c1 is rare (new)" in printed
-    assert "c2 missing" not in printed, "a muted pattern"
-    assert printed.count("of 10,000 rows") == 2
+    assert "Muted\n  7 rows: c2 missing (known)\n" in printed
+    assert printed.count("of 10,000 baseline rows") == 2
     assert "/edition/report.html" in printed
 
 
@@ -134,29 +113,51 @@ def test_a_share_is_never_rounded_to_all_or_none():
     assert list(map(share_text, shares)) == ["0%", "under 0.1%", "1%", "51%", "over 99.9%", "100%"]
 
 
-def assert_boxes_fit(svg):
-    boxes = [r for r in ElementTree.fromstring(svg).iter("rect") if r.get("class")]
-    assert boxes
-    for box in boxes:
-        x, y, width, height = (float(box.get(key)) for key in ("x", "y", "width", "height"))
-        assert 0 <= x <= x + width <= charts.WIDTH
-        assert y >= -2
-        assert height > 0
+def test_the_terminal_gives_each_alarm_with_its_id_and_rows():
+    printed = render_text(with_alarms())
+    assert re.search(r"id: +missing:c2\n +rows: \S+/alarm-1.csv", printed)
+    assert printed.count("930 rows; usually 2,000") == 1
+    assert "Muted\n  c3 is missing in 472 of 930 rows (51%); usually 1% (a known gap)" in printed
 
 
-@given(st.dictionaries(st.integers(0, 400), st.integers(0, 10**10), min_size=2, max_size=30))
-def test_any_trend_fits_its_chart(counts):
-    days = [DayStats(str(DATE + dt.timedelta(at)), n, 0, 0, 0) for at, n in sorted(counts.items())]
-    assert_boxes_fit(charts.trend(days, "rows", None, ""))
+def test_the_terminal_sets_the_most_usual_rows_apart():
+    outcome = scored(rows=30)
+    for row in outcome.analysis.ranked[20:]:
+        row.tail = "high"
+    odd, usual = render_text(outcome, top=2).split("Ranked rows")[1].split("Most usual rows")
+    ranks = [re.findall(r"^ +(\d+) ", part, re.M) for part in (odd, usual)]
+    assert ranks == [["1", "2"], ["21", "22"]]
 
 
-@given(
-    st.floats(-1e9, 1e12),
-    st.sampled_from([0, 1e-9, 0.01, 3, 1e7]),
-    st.lists(st.integers(0, 10**9), min_size=1, max_size=40),
+def test_a_long_column_name_leaves_room_for_what_is_said():
+    outcome = with_alarms(text=" How satisfied were you?" * 100)
+    for shown in (render_text(outcome), render_report(outcome)):
+        assert "is missing in 472 of 930 rows (51%)" in shown
+        assert "is rare: 3 of 10,000" in shown
+
+
+@pytest.mark.parametrize(
+    ("outcome", "said", "unsaid"),
+    [
+        (bare(date=None), "avf scan</code> again", "whoever sends"),
+        (bare(dataset="file-typo-1a2b"), "avf-any-file</code> again", "avf run"),
+        (bare("closed"), "nothing to do", "What to do"),
+        (scored().model_copy(update={"status": "learning"}), "no all-clear", "What to do"),
+    ],
+    ids=["scan", "single file", "closed", "learning"],
 )
-def test_any_histogram_fits_its_chart(low, step, counts):
-    edges = [low + step * at for at in range(len(counts) + 1)]
-    assert_boxes_fit(
-        charts.scores(Distribution(edges, counts, low, edges[-1], low, low, 0, low, 1))
-    )
+def test_advice_fits_the_kind_of_run(outcome, said, unsaid):
+    page = render_report(outcome)
+    assert said in page
+    assert unsaid not in page
+
+
+def test_show_lists_days_as_json(tmp_path):
+    project = Project(tmp_path).fill(1, 1)
+    assert json.loads(avf("show", project.file, "--list", "--json").stdout) == []
+    outcomes = project.run(1, 2)
+    listed = json.loads(avf("show", project.file, "--list", "--json").stdout)
+    assert [(each["date"], each["status"], each["report"]) for each in listed] == [
+        (str(day(1)), outcomes[0].status, outcomes[0].files["report"]),
+        (str(day(2)), "no_data", outcomes[1].files["report"]),
+    ]

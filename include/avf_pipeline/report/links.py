@@ -9,11 +9,10 @@ from urllib.parse import quote
 
 from avf_pipeline.outcome import Outcome
 
-CALENDAR = "../../../index.html"
 CURRENT_EDITION = "../index.html"
 DOWNLOADS = {
     "outliers": "The ranked rows, with every column in full",
-    "findings": "Every row of every pattern",
+    "findings": "Each flagged row's number and reason",
     "scores": "The score of every row",
     "rejected": "The rows that could not be read",
     "summary": "This result, for programs",
@@ -31,6 +30,17 @@ def is_single_file(name: str) -> bool:
     return name.startswith("file-")
 
 
+def dataset_file(outcome: Outcome) -> str | None:
+    """The file that commands name. None for a scan or a single file, which have none."""
+    if outcome.dataset_file or outcome.date is None or is_single_file(outcome.dataset):
+        return outcome.dataset_file
+    return f"include/datasets/{outcome.dataset}.yaml"
+
+
+def calendar(outcome: Outcome) -> str:
+    return f"../../../index.html#set-{quote(outcome.dataset)}"
+
+
 def day(date: str) -> str:
     return f"../../{date}/index.html"
 
@@ -39,14 +49,24 @@ def neighbour(date: str, step: int) -> str:
     return (datetime.date.fromisoformat(date) + datetime.timedelta(step)).isoformat()
 
 
+def download(outcome: Outcome, key: str | None) -> str | None:
+    uri = outcome.files.get(key or "")
+    return quote(uri.rpartition("/")[2]) if uri else None
+
+
 def downloads(outcome: Outcome) -> list[Link]:
-    names = {key: uri.rpartition("/")[2] for key, uri in outcome.files.items()}
-    return [Link(quote(names[k]), names[k], note) for k, note in DOWNLOADS.items() if k in names]
+    found = ((download(outcome, key), note) for key, note in DOWNLOADS.items())
+    return [Link(href, href, note) for href, note in found if href]
+
+
+def edition(uri: str) -> str:
+    """The name of the edition that a published file belongs to."""
+    return uri.split("/")[-2]
 
 
 def last_good_report(outcome: Outcome) -> str | None:
     uri = outcome.files.get("last_good_report")
-    return quote("/".join(["..", *uri.split("/")[-2:]])) if uri else None
+    return f"../{quote(edition(uri))}/report.html" if uri else None
 
 
 def airflow_run(outcome: Outcome) -> str | None:

@@ -14,7 +14,7 @@ def render_notice(
     return templating.render(
         "notice.html",
         ("base", "index"),
-        ("theme",),
+        ("theme", "watch"),
         heading=heading,
         text=text,
         link=link,

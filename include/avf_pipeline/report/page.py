@@ -1,19 +1,20 @@
 """The report of one day or scan."""
 
-import datetime
 import json
+import shlex
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from avf_pipeline.outcome import CheckResult, Outcome
-from avf_pipeline.report import links, mutes, overview, wording
+from avf_pipeline.report import links, wording
 
 MAX_BYTES = 1_900_000
-MAX_MUTE_LENGTH = 500
-STYLES = ("base", "verdict", "patterns", "tables", "charts", "print")
-SCRIPTS = ("theme", "dom", "data", "levels", "drawer", "rows", "columns", "page")
+STYLES = ("base", "verdict", "groups", "tables", "charts", "dialogs", "print")
+SCRIPTS = ("theme", "watch", "dom", "address", "page")
+ROW_SCRIPTS = ("data", "levels", "drawer", "csv", "rows", "groups", "columns", "answers", "follow")
 DATA_SLOT = '<script id="data" type="application/json">'
-KINDS = {
+PATTERN_KINDS = {
     "rare_value": "Rare value",
     "out_of_range": "Out of range",
     "missing": "Missing value",
@@ -26,40 +27,34 @@ KINDS = {
 
 
 def render_report(outcome: Outcome) -> str:
-    from avf_pipeline.report import charts, templating
+    from avf_pipeline.report import alarms, charts, overview, templating
     from avf_pipeline.report.payload import payload
 
-    analysis = outcome.analysis
+    analysis, file = outcome.analysis, links.dataset_file(outcome)
     page = templating.render(
         "report.html",
         STYLES,
-        SCRIPTS if analysis else ("theme", "page"),
+        SCRIPTS + ROW_SCRIPTS if analysis else SCRIPTS,
         outcome=outcome,
         analysis=analysis,
-        title=wording.title(outcome),
-        reasons=wording.review_reasons(outcome),
-        warnings=wording.warnings(outcome),
-        tiles=list(overview.tiles(outcome)),
-        overview=overview,
+        shown_alarms=wording.shown_alarms(outcome),
+        has_dataset=file is not None,
+        rerun=shlex.join(["avf", "run", file or "", "--date", outcome.date or ""]),
+        sentence=partial(wording.sentence, outcome),
         checks=sorted(outcome.checks, key=lambda c: (c.passed, c.severity != "blocking")),
         sample_columns=_sample_columns,
         settings=list(_flat(outcome.settings)),
-        mute=lambda pattern: _mute(outcome, pattern.id),
-        kinds=KINDS,
+        pattern_kinds=PATTERN_KINDS,
+        alarms=alarms,
         charts=charts,
         links=links,
+        overview=overview,
+        wording=wording,
     )
     if analysis is None:
         return page
     data = payload(outcome, analysis, MAX_BYTES - len(page.encode()))
     return page.replace(DATA_SLOT, DATA_SLOT + data, 1)
-
-
-def _mute(outcome: Outcome, pattern_id: str) -> str | None:
-    if outcome.date is None or len(pattern_id) > MAX_MUTE_LENGTH:
-        return None
-    latest = max(outcome.date, outcome.created[:10])
-    return mutes.snippet(pattern_id, datetime.date.fromisoformat(latest))
 
 
 def _sample_columns(check: CheckResult) -> list[str]:

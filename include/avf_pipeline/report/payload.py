@@ -1,26 +1,36 @@
-"""The rows and columns that the page's script shows, as JSON cut to fit a number of bytes."""
+"""The data that the page's script shows, as JSON cut to fit a number of bytes."""
 
+import hashlib
 import json
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from avf.results import Analysis, Cause, ShownRow
+from avf.results import Alarm, Analysis, Cause, Level, Pattern, ShownRow
+from avf.table.values import NUMBER
 from avf_pipeline.outcome import InputFile, Outcome
-from avf_pipeline.report.wording import plain
+from avf_pipeline.report import links, wording
+from avf_pipeline.report.wording import abridged, plain
+from avf_pipeline.spreadsheet import FORMULA
 
 TEXT_LENGTHS = (400, 160, 60, 20, 8)
+MAX_CELL_LENGTH = 10_000
 MIN_CELL_LENGTH = 40
 MAX_CAUSES = 6
 MAX_EXAMPLES = 5
+MAX_MUTE_IDS = 20
+MUTE_DAYS = 30
+
+Group = Alarm | Pattern
 
 
 def payload(outcome: Outcome, analysis: Analysis, room: int) -> str:
     """Reasons get room first, then the distributions and cells of the columns that matter most."""
-    rows = _shown_rows(analysis)
+    groups: list[Group] = [*wording.shown_alarms(outcome), *analysis.patterns]
+    rows = _shown_rows(analysis, groups)
     for length in TEXT_LENGTHS:
-        core = _json(_core(outcome, analysis, rows, length))
+        core = _json(_core(outcome, analysis, groups, rows, length))
         if _size(core) <= room // 2:
             break
     room -= _size(core)
@@ -28,11 +38,11 @@ def payload(outcome: Outcome, analysis: Analysis, room: int) -> str:
     order = _by_importance(outcome, analysis, rows)
     shifted = sorted(order, key=lambda at: -analysis.columns[at].shift)
     charted = dict.fromkeys([*shifted[:12], *order])
-    levels = _fitting((_levels(analysis, at) for at in charted), room // 3)
+    levels = _fitting(((at, _levels(analysis.columns[at].levels)) for at in charted), room // 3)
     room -= sum(map(_size, levels))
 
-    fair_share = min(room // max(len(rows) * len(order), 1), TEXT_LENGTHS[0])
-    for length in dict.fromkeys([max(fair_share, MIN_CELL_LENGTH), MIN_CELL_LENGTH]):
+    fair_share = max(room // max(len(rows) * len(order), 1), MIN_CELL_LENGTH)
+    for length in (MAX_CELL_LENGTH, min(fair_share, MAX_CELL_LENGTH), MIN_CELL_LENGTH):
         cells = _fitting((_cells(rows, at, length) for at in order), room)
         if len(cells) == len(order):
             break
@@ -40,60 +50,129 @@ def payload(outcome: Outcome, analysis: Analysis, room: int) -> str:
     return f'{core[:-1]},{lists},"cellLength":{length}}}'
 
 
-def _shown_rows(analysis: Analysis) -> list[ShownRow]:
+def _shown_rows(analysis: Analysis, groups: list[Group]) -> list[ShownRow]:
     rows = {row.row: row for row in analysis.ranked}
-    for pattern in analysis.patterns:
-        for example in pattern.examples[:MAX_EXAMPLES]:
+    for group in groups:
+        for example in (*group.examples[:MAX_EXAMPLES], *_usual_examples(group)):
             rows.setdefault(example.row, example)
     return list(rows.values())
 
 
-def _core(outcome: Outcome, analysis: Analysis, rows: list[ShownRow], length: int) -> dict:
+def _usual_examples(group: Group) -> list[ShownRow]:
+    return group.usual_examples[:MAX_EXAMPLES] if isinstance(group, Alarm) else []
+
+
+def _core(
+    outcome: Outcome, analysis: Analysis, groups: list[Group], rows: list[ShownRow], length: int
+) -> dict:
     columns = {column.name: at for at, column in enumerate(analysis.columns)}
-    patterns = {pattern.id: at for at, pattern in enumerate(analysis.patterns)}
-    held_by = {row.row: {patterns[id] for id in row.patterns if id in patterns} for row in rows}
-    for at, pattern in enumerate(analysis.patterns):
-        for example in pattern.examples[:MAX_EXAMPLES]:
-            held_by[example.row].add(at)
+    held_by = _groups_by_row(groups, rows)
     inputs = sorted(outcome.inputs, key=lambda file: (file.first_row, file.rows))
+    has_baseline = wording.has_baseline(analysis)
     causes: dict[tuple, int] = {}
     files: dict[str, int] = {}
+    segment_levels: dict[tuple, int] = {}
 
     def cause_number(cause: Cause) -> int:
-        involved = tuple(columns[name] for name in cause.columns if name in columns)
-        level = tuple(plain(label, 60) for label in cause.levels)
-        entry = (involved, plain(cause.text, length), level, cause.count, cause.of)
-        return causes.setdefault(entry, len(causes))
+        # A cause names its columns' levels by number, as many causes share one segment's.
+        own = cause.distributions if length > MIN_CELL_LENGTH else {}
+        involved = tuple(
+            (
+                columns[name],
+                abridged(cause.levels[at]) if at < len(cause.levels) else None,
+                _number(segment_levels, _levels(own[name])) if name in own else None,
+            )
+            for at, name in enumerate(cause.columns)
+            if name in columns
+        )
+        text = plain(wording.cause_text(cause, analysis.rows, has_baseline), length)
+        segment = plain(cause.segment, length)
+        return _number(causes, (involved, text, segment, cause.count, cause.of))
 
     def source(row: int) -> tuple[int, int] | None:
         file = _file_of(row, inputs)
         if file is None:
             return None
         name = file.name if len(file.name) <= length else "…" + file.name[-length:]
-        return files.setdefault(plain(name, 2 * length), len(files)), row - file.first_row + 1
+        return _number(files, plain(name, 2 * length)), row - file.first_row + 1
 
     shown = [
         {
             "row": row.row,
+            "digest": hashlib.sha256(repr(row.cells).encode()).hexdigest()[:8],
             "rank": row.rank,
             "score": row.score,
             "common": row.tail == "high",
             "reason": "" if row.causes else plain(row.reason, length),
             "causes": [cause_number(cause) for cause in row.causes[:MAX_CAUSES]],
-            "patterns": sorted(held_by[row.row])[: MAX_CAUSES * 4],
+            "groups": sorted(held_by[row.row])[: MAX_CAUSES * 4],
             "source": source(row.row),
         }
         for row in rows
     ]
     return {
         "rows": shown,
+        "dayRows": analysis.rows,
+        "groups": [_group(group, columns) for group in groups],
         "causes": list(causes),
+        "segmentLevels": list(segment_levels),
         "files": list(files),
         "columns": [
-            [plain(view.name, length), view.role, plain(view.treatment, length), view.shift]
+            [view.name[:length], view.role, plain(view.treatment, length), view.shift]
             for view in analysis.columns
         ],
+        "ids": [columns[name] for name in _naming_columns(outcome) if name in columns],
+        "hasBaseline": has_baseline,
+        "csv": {"name": _download_name(outcome), "formula": FORMULA.pattern, "number": NUMBER},
+        "answering": _answering(outcome),
     }
+
+
+def _group(group: Group, columns: dict[str, int]) -> dict:
+    alarm = isinstance(group, Alarm)
+    names = [*group.columns, *group.segment] if isinstance(group, Alarm) else []
+    mute_ids = group.mute_ids if isinstance(group, Pattern) else []
+    return {
+        "kind": "alarm" if alarm else "pattern",
+        "id": group.id,
+        "muteIds": mute_ids[:MAX_MUTE_IDS],
+        "size": group.rows or 0,
+        "columns": [columns[name] for name in dict.fromkeys(names) if name in columns],
+        "examples": [row.row for row in group.examples[:MAX_EXAMPLES]],
+        "usual": [row.row for row in _usual_examples(group)],
+    }
+
+
+def _groups_by_row(groups: list[Group], rows: list[ShownRow]) -> dict[int, set[int]]:
+    by_id = defaultdict(list)
+    for at, group in enumerate(groups):
+        by_id[group.id].append(at)
+    held_by = {row.row: {at for id in row.patterns for at in by_id[id]} for row in rows}
+    for at, group in enumerate(groups):
+        for example in group.examples[:MAX_EXAMPLES]:
+            held_by[example.row].add(at)
+    return held_by
+
+
+def _answering(outcome: Outcome) -> dict | None:
+    """What the commands need to name this report."""
+    file, report = links.dataset_file(outcome), outcome.files.get("report")
+    if not (file and outcome.date):
+        return None
+    return {
+        "file": file,
+        "date": outcome.date,
+        "edition": report and links.edition(report),
+        "until": links.neighbour(outcome.date, MUTE_DAYS),
+    }
+
+
+def _download_name(outcome: Outcome) -> str:
+    return "-".join(filter(None, [plain(outcome.dataset, 60), outcome.date, "rows.csv"]))
+
+
+def _number(numbers: dict[Any, int], entry: Any) -> int:
+    return numbers.setdefault(entry, len(numbers))
 
 
 def _file_of(row: int, inputs: list[InputFile]) -> InputFile | None:
@@ -101,20 +180,26 @@ def _file_of(row: int, inputs: list[InputFile]) -> InputFile | None:
     return inputs[at - 1] if at else None
 
 
+def _naming_columns(outcome: Outcome) -> list[Any]:
+    return [*(outcome.settings.get("id") or ()), outcome.settings.get("label")]
+
+
 def _by_importance(outcome: Outcome, analysis: Analysis, rows: list[ShownRow]) -> list[int]:
-    """Identifiers and the label, then the columns that drive the top scores, then the rest."""
-    naming = {*(outcome.settings.get("id") or ()), outcome.settings.get("label")}
+    """Identifiers and the label, then the columns of alarms and top scores, then the rest."""
+    naming = set(_naming_columns(outcome))
     cited: defaultdict[str, float] = defaultdict(float)
     for place, row in enumerate(rows, 1):
         for name in {name for cause in row.causes for name in cause.columns}:
             cited[name] += 1 / place
+    for alarm in analysis.verdict.alarms:
+        for name in (*alarm.columns, *alarm.segment):
+            cited[name] = max(cited[name], 0.5)
     names = [column.name for column in analysis.columns]
     return sorted(range(len(names)), key=lambda at: (names[at] not in naming, -cited[names[at]]))
 
 
-def _levels(analysis: Analysis, at: int) -> tuple:
-    levels = analysis.columns[at].levels
-    return at, [(plain(level.label, 60), level.usual, level.today) for level in levels]
+def _levels(levels: list[Level]) -> tuple:
+    return tuple((abridged(level.label), level.usual, level.today) for level in levels)
 
 
 def _cells(rows: list[ShownRow], at: int, length: int) -> tuple:

@@ -5,7 +5,6 @@ from html import escape
 
 from avf_pipeline.report.links import Link
 
-ANSWERS_SLOT = b'<meta name="avf-answers" content="">'
 # Inline, so that a banner also looks right on a page that an earlier release wrote.
 _STYLE = (
     "padding: 10px max(12px, 50% - 640px); border-bottom: 2px solid var(--amber-fill); "
@@ -15,8 +14,12 @@ _STYLE = (
 
 def with_answers(page: bytes, url: str) -> bytes:
     """The page with buttons that post answers to `url`, in place of commands to copy."""
-    filled = f'<meta name="avf-answers" content="{escape(url)}">'.encode()
-    return page.replace(ANSWERS_SLOT, filled, 1)
+    return _with_meta(page, "avf-answers", url)
+
+
+def with_watch(page: bytes, url: str) -> bytes:
+    """The page, which now asks `url` every few seconds for another page to show in its place."""
+    return _with_meta(page, "avf-watch", url)
 
 
 def with_banner(page: bytes, text: str, link: Link | None = None, name: str = "run") -> bytes:
@@ -28,3 +31,8 @@ def with_banner(page: bytes, text: str, link: Link | None = None, name: str = "r
 
 def without_banner(page: bytes, name: str) -> bytes:
     return re.sub(f'<aside id="banner-{name}".*?</aside>'.encode(), b"", page, count=1, flags=re.S)
+
+
+def _with_meta(page: bytes, name: str, content: str) -> bytes:
+    start = f'<meta name="{name}" content="'
+    return page.replace(f'{start}"'.encode(), f'{start}{escape(content)}"'.encode(), 1)

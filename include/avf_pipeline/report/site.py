@@ -8,7 +8,7 @@ from html import escape
 from pydantic import TypeAdapter
 
 from avf import storage
-from avf_pipeline.report import DayEntry, Schedule, render_index
+from avf_pipeline.report import DayEntry, Schedule, links, render_index
 from avf_pipeline.report.links import CURRENT_EDITION, Link
 from avf_pipeline.report.served import with_banner, without_banner
 from avf_pipeline.report.wording import STATUS_LABELS
@@ -45,7 +45,7 @@ def point_at_current(store: Store, name: str, day: dt.date) -> None:
         edition = store.manifest(name, day).published
         if edition is None:
             return None
-        return _forward(f"{name} {day}", f"{_folder_name(edition.report)}/report.html")
+        return _forward(f"{name} {day}", f"{links.edition(edition.report)}/report.html")
 
     storage.update(store.page(name, day), forwarding)
     _mark_superseded(store, name, day)
@@ -68,10 +68,17 @@ def day_entries(store: Store, name: str) -> list[DayEntry]:
             day.headline,
             f"{name}/{day.date}/index.html",
             day.stale,
-            _folder_name(day.edition.report),
+            links.edition(day.edition.report),
         )
         for day in store.days(name)
     ]
+
+
+def stored_days(store: Store, name: str) -> list[DayEntry]:
+    """The same in one read, as they were when the data set was last published or cleaned."""
+    days = _CALENDAR.validate_json(storage.read_bytes(_note(store, name, "calendar")) or b"[]")
+    # The first release's entries name no edition.
+    return days if days and days[0].edition else day_entries(store, name)
 
 
 def write_index(store: Store, name: str, schedule: Schedule | None = None) -> None:
@@ -91,8 +98,8 @@ def write_index(store: Store, name: str, schedule: Schedule | None = None) -> No
         return _CALENDAR.dump_json(days)
 
     def notes(each: str) -> tuple[list[DayEntry], Schedule | None]:
-        days, due = (storage.read_bytes(_note(store, each, n)) for n in ("calendar", "schedule"))
-        return _CALENDAR.validate_json(days or b"[]"), _SCHEDULE.validate_json(due or b"null")
+        due = storage.read_bytes(_note(store, each, "schedule"))
+        return stored_days(store, each), _SCHEDULE.validate_json(due or b"null")
 
     def index(_: bytes | None) -> bytes:
         names = store.datasets()
@@ -116,7 +123,7 @@ def _mark_superseded(store: Store, name: str, day: dt.date) -> None:
         assert current is not None
         text = f"A later run replaced this report. The day is now: {STATUS_LABELS[current.status]}."
         for uri in pages:
-            if _folder_name(uri) == _folder_name(current.report):
+            if links.edition(uri) == links.edition(current.report):
                 _edit(uri, partial(without_banner, name="superseded"))
             else:
                 _edit(uri, partial(_superseded, text=text, link=link))
@@ -148,7 +155,3 @@ def _create(uri: str, content: bytes) -> None:
 
 def _note(store: Store, name: str, note: str) -> str:
     return storage.join(store.notes(name), f"{note}.json")
-
-
-def _folder_name(uri: str) -> str:
-    return uri.split("/")[-2]

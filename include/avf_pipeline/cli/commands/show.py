@@ -1,9 +1,14 @@
 """`avf show`: what is published."""
 
 import datetime as dt
+import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from avf_pipeline.store import PublishedDay
 
 
 @click.command()
@@ -11,15 +16,16 @@ import click
 @click.option(
     "--date", type=click.DateTime(["%Y-%m-%d"]), help="By default the latest, by the data's date."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print summary.json.")
+@click.option("--json", "as_json", is_flag=True, help="Print summary.json, or the list as JSON.")
 @click.option("--list", "as_list", is_flag=True, help="List every day, and mark the stale ones.")
 def command(dataset_file: Path, date: dt.datetime | None, as_json: bool, as_list: bool) -> None:
     """Print a day's published result."""
     from avf.errors import AvfError
     from avf_pipeline.cli.credentials import use_credentials
     from avf_pipeline.report.terminal import render_text
+    from avf_pipeline.report.wording import plain
     from avf_pipeline.settings import load_dataset
-    from avf_pipeline.store import Store, read_committed, read_outcome
+    from avf_pipeline.store import Store, read_outcome, read_summary
 
     dataset = load_dataset(dataset_file)
     use_credentials(dataset)
@@ -28,17 +34,35 @@ def command(dataset_file: Path, date: dt.datetime | None, as_json: bool, as_list
         days = store.days(dataset.name)
     else:
         days = [day] if (day := store.day(dataset.name, date.date())) else []
+    if as_list and as_json:
+        click.echo(json.dumps([_listed(day) for day in days], indent=1))
+        return
     if not days:
         when = f" for {date.date()}" if date else ""
         raise AvfError(f"{dataset.name} has no result{when} in {store.uri}; `avf run` makes one")
     if as_list:
         for day in days:
-            click.echo(f"{day.date}  {day.status:8}{'stale  ' * day.stale}{day.headline}")
+            headline = plain(day.headline, 1000)
+            click.echo(f"{day.date}  {day.status:8}  {'stale  ' * day.stale}{headline}")
         return
     day = days[-1]
-    click.echo(read_committed(day.summary) if as_json else render_text(read_outcome(day.summary)))
+    if as_json:
+        click.echo(json.dumps(json.loads(read_summary(day.summary)), indent=1))
+    else:
+        click.echo(render_text(read_outcome(day.summary)))
     if day.stale:
         changed = ", ".join(day.revised)
         click.echo(
             f"This report is stale: the data of {changed} changed. Run it again.", err=as_json
         )
+
+
+def _listed(day: "PublishedDay") -> dict[str, object]:
+    return {
+        "date": str(day.date),
+        "status": day.status,
+        "headline": day.headline,
+        "stale": day.stale,
+        "report": day.edition.report,
+        "summary": day.summary,
+    }

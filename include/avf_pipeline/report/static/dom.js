@@ -1,5 +1,6 @@
 const byId = (id) => document.getElementById(id);
 const thousands = (number) => number.toLocaleString("en-US");
+const counted = (number, noun = "row") => `${thousands(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Children are appended as nodes or as text, never parsed as HTML. */
 function element(tag, attributes, ...children) {
@@ -11,10 +12,19 @@ function element(tag, attributes, ...children) {
   return node;
 }
 
+/** Rounds as `share_text` does, so that a table agrees with the sentences. */
 function percent(share) {
   if (share > 0 && share < 0.001) return "<0.1%";
-  if (share > 0.99 && share < 1) return ">99%";
-  return `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
+  if (share > 0.999 && share < 1) return ">99.9%";
+  return `${(100 * share).toFixed((share > 0 && share < 0.0095) || (share > 0.99 && share < 1) ? 1 : 0)}%`;
+}
+
+const abridged = (name) => (name.length > 60 ? `${name.slice(0, 34)}…${name.slice(-25)}` : name);
+
+/** For searching: "Zürich" and "zurich" are the same. */
+function withoutAccents(text) {
+  const letters = { ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe" };
+  return text.normalize("NFKD").toLowerCase().replace(/\p{M}/gu, "").replace(/[øłđıßæœ]/g, (char) => letters[char]);
 }
 
 /** A cell, with what would be invisible made visible: often that is why it is rare. */

@@ -2,18 +2,18 @@
 
 const MOST_VALUES = 14;
 
-function levelLines(column, series) {
-  const totals = series.map((key) => column.levels.reduce((sum, level) => sum + level[key], 0) || 1);
-  return column.levels.map((level) => ({
+function levelLines(levels, series) {
+  const totals = series.map((key) => levels.reduce((sum, level) => sum + level[key], 0) || 1);
+  return levels.map((level) => ({
     label: level.label,
     counts: series.map((key) => level[key]),
     shares: series.map((key, at) => level[key] / totals[at]),
   }));
 }
 
-/** Keeps the row's own value and the most common ones, in their order, and adds up the rest. */
-function folded(lines, own) {
-  const weight = (line) => (line.label === own ? Infinity : Math.max(...line.shares));
+/** Keeps the row's value and the most common ones, in their order, and adds up the rest. */
+function withRareAsOne(lines, marked) {
+  const weight = (line) => (line.label === marked ? Infinity : Math.max(...line.shares));
   const rest = lines.toSorted((one, other) => weight(other) - weight(one)).slice(MOST_VALUES - 1);
   if (rest.length < 2) return lines;
   const sums = (key) => rest[0][key].map((_, at) => rest.reduce((sum, line) => sum + line[key][at], 0));
@@ -21,18 +21,21 @@ function folded(lines, own) {
   return [...lines.filter((line) => !rest.includes(line)), others];
 }
 
-/** With a cause, the row's own level is marked, and added if it is too rare to be listed. */
+/** With a cause, the row's level is marked, and added if it is too rare to be listed. */
 function levelsTable(column, cause) {
-  if (!column.levels?.length) {
+  const part = cause?.parts.find((each) => each.column === column);
+  // A row that was scored within a segment is not to be held against all rows.
+  const levels = cause?.segment ? part.levels : column.levels;
+  if (!levels?.length) {
     return element("p", { class: "note" }, "Its distribution did not fit this page; summary.json has it.");
   }
   const series = hasBaseline ? ["usual", "today"] : ["today"];
-  const own = cause?.labels[cause.columns.indexOf(column)];
-  const all = levelLines(column, series);
-  const lines = column.role === "category" ? folded(all, own) : all;
-  if (own !== undefined && !lines.some((line) => line.label === own)) {
-    const counts = cause.columns.length === 1 ? [cause.count] : [];
-    lines.push({ label: own, counts, shares: counts.map((count) => count / (cause.of || 1)) });
+  const marked = part?.label ?? undefined;
+  const all = levelLines(levels, series);
+  const lines = column.role === "category" ? withRareAsOne(all, marked) : all;
+  if (marked !== undefined && !lines.some((line) => line.label === marked)) {
+    const counts = cause.parts.length === 1 ? [cause.count] : [];
+    lines.push({ label: marked, counts, shares: counts.map((count) => count / (cause.of || 1)) });
   }
   const widest = Math.max(...lines.flatMap((line) => line.shares)) || 1;
 
@@ -49,10 +52,10 @@ function levelsTable(column, cause) {
 
   return element("table", { class: "levels", "aria-label": `Distribution of ${column.name}` },
     element("tr", {},
-      element("th", {}, cause && column.name),
+      element("th", {}, cause && abridged(column.name) + (cause.segment && `, where ${cause.segment}`)),
       element("td", {}),
       ...headings.map((heading) => element("th", { class: "number", scope: "col" }, heading))),
-    ...lines.map((line) => element("tr", { class: line.label === own && "cause" },
+    ...lines.map((line) => element("tr", { class: line.label === marked && "cause" },
       element("th", { scope: "row", title: line.label }, shownValue(line.label)),
       element("td", {}, ...line.shares.map(meter)),
       ...figures(line))));

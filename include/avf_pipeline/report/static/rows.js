@@ -2,41 +2,45 @@
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 100;
-const FILTERS = { ranked: (row) => row.rank, alone: (row) => row.rank && !row.patterns.length };
 const table = byId("row-table");
 const collator = new Intl.Collator("en", { numeric: true });
 
-const fields = [
-  { name: "Rank", numeric: true, value: (row) => row.rank },
-  { name: "Score", numeric: true, value: (row) => row.score },
-  { name: "Main cause", value: (row) => row.reason },
-  ...tableColumns.map((column) => ({
-    name: column.name,
-    numeric: column.cells.every((cell) => cell === null || !Number.isNaN(Number(cell))),
-    value: (row) => column.cells[row.at],
-  })),
-];
-const view = { sortBy: fields[0], direction: 1, limit: FIRST_ROWS };
+const isOdd = (row) => row.rank && !row.common;
+const filters = [
+  { key: "ranked", name: "The least usual rows", holds: isOdd },
+  { key: "usual", name: "The most usual rows", holds: (row) => row.rank && row.common },
+  groups.length && { key: "alone", name: "Those in no alarm or pattern", holds: (row) => isOdd(row) && !row.groups.length },
+  ...groups.map((group) => ({ key: group.key, name: group.name, group, holds: (row) => row.groups.includes(group) })),
+].filter((filter) => filter && rows.some(filter.holds));
 
+const fields = [
+  { key: "", name: "Rank", numeric: true, value: (row) => row.rank },
+  { key: "avf_score", name: "Score", numeric: true, value: (row) => row.score },
+  { key: "avf_reason", name: "Main cause", value: (row) => row.reason },
+  ...tableColumns.map(({ name, numeric, cells }) => ({ key: name, name, numeric, value: (row) => cells[row.at] })),
+];
+const view = { filter: filters[0], query: "", sortBy: fields[0], descending: false, limit: FIRST_ROWS, list: [] };
+
+const viewParameters = () => ({
+  show: view.filter !== filters[0] && view.filter.key,
+  search: view.query,
+  sort: view.sortBy.key,
+  order: view.descending && "descending",
+});
+
+/** In either direction numbers come before words, and missing values last. */
 function compareRows(one, other) {
   const [a, b] = [one, other].map(view.sortBy.value);
   if (a === null || b === null) return (a === null) - (b === null);
-  return view.direction * (view.sortBy.numeric ? a - b : collator.compare(a, b));
+  const [x, y] = [a, b].map((value) => (view.sortBy.numeric ? numberIn(String(value)) : NaN));
+  if (Number.isNaN(x) !== Number.isNaN(y)) return Number.isNaN(x) - Number.isNaN(y);
+  return (view.descending ? -1 : 1) * (Number.isNaN(x) ? collator.compare(a, b) : x - y);
 }
 
-function matchingRows() {
-  const pattern = byId("row-pattern").value;
-  const words = byId("row-search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const text = (row) => (row.text ??= [row.reason, ...tableColumns.map((column) => column.cells[row.at])]
-    .join("\n").toLowerCase());
-  return rows
-    .filter(FILTERS[pattern] ?? ((row) => row.patterns.includes(Number(pattern))))
-    .filter((row) => words.every((word) => text(row).includes(word)))
-    .sort(compareRows);
+function matchesQuery(row) {
+  row.text ??= withoutAccents(tableColumns.map((column) => column.cells[row.at] ?? "missing").join("\n"));
+  return withoutAccents(view.query).split(/\s+/).every((word) => row.text.includes(word));
 }
-
-/** Six digits of a fraction are enough for the table. The drawer has them all. */
-const brief = (text) => text?.replace(/(\d\.0*\d{6})\d{3,}(?![\de])/g, "$1…") ?? null;
 
 /** A cause reads "what: how often". The drawer has the row's other causes. */
 function mainCause(row) {
@@ -45,70 +49,77 @@ function mainCause(row) {
   return [element("b", {}, what), element("span", {}, often)];
 }
 
-function rowLine(row, at, list) {
-  const label = row.rank ? `Open rank ${row.rank}` : `Open example row ${row.row}`;
-  const line = element("tr", {},
-    element("td", { class: "number" },
-      element("button", { type: "button", "aria-label": label }, String(row.rank ?? "example"))),
+function rankedLine(row) {
+  const cells = [
     element("td", { class: "number" }, scoreText(row)),
     element("td", { class: "reason", title: row.reason }, ...mainCause(row)),
-    ...tableColumns.map((column, place) => {
-      const styles = [fields[place + 3].numeric && "number", row.drivers.has(column) && "cause"];
-      return element("td", { class: styles.filter(Boolean).join(" ") }, shownValue(brief(column.cells[row.at])));
-    }));
-  // Dragging across a cell selects its text, and should not open the row.
-  line.addEventListener("click", ({ target }) => {
-    if (target.matches("button") || getSelection().isCollapsed) openRow(list, at);
-  });
-  return line;
+    ...tableColumns.map((column) => valueCell(row, column, row.drivers.has(column))),
+  ];
+  return rowLine(row, String(row.rank ?? "example"), cells, () => openRow(row, view.list, focusRanked));
 }
 
-function drawRows() {
-  const list = matchingRows();
-  const visible = list.slice(0, view.limit);
-  table.tBodies[0].replaceChildren(...visible.map((row, at) => rowLine(row, at, list)));
+function focusRanked(row) {
+  const needed = view.list.indexOf(row) + 1;
+  if (needed > view.limit) drawRows({ limit: needed });
+  focusLine(table, row);
+}
+
+/** Says which of the day's rows the table does not hold, and so did not search. */
+function scopeNote(held) {
+  const { group } = view.filter ?? {};
+  const all = group?.size ?? data.dayRows;
+  if (held >= all || !(group || view.query)) return [];
+  const file = group?.item.querySelector("a[download]");
+  const which = group ? `${thousands(held)} of the ${group.kind}'s ${counted(all)}` : `the ${counted(held, "ranked row")} of ${thousands(all)}`;
+  const text = view.query ? `Only ${which} were searched. ` : `This page holds ${which}. `;
+  return file ? [text, element("a", { href: file.getAttribute("href"), download: file.getAttribute("href") }, `Download all ${thousands(all)}`)] : [text];
+}
+
+function drawRows(change) {
+  Object.assign(view, change);
+  const held = rows.filter((row) => view.filter?.holds(row));
+  view.list = (view.query ? held.filter(matchesQuery) : held).toSorted(compareRows);
+  const [visible, found] = [view.list.slice(0, view.limit), view.list.length];
+  table.tBodies[0].replaceChildren(...visible.map(rankedLine));
   for (const field of fields) {
-    field.heading.ariaSort = field === view.sortBy ? (view.direction > 0 ? "ascending" : "descending") : null;
+    field.heading.ariaSort = field === view.sortBy ? (view.descending ? "descending" : "ascending") : null;
   }
-  const pattern = patterns[byId("row-pattern").value];
-  byId("row-count").textContent = (list.length ? `${thousands(visible.length)} of ${thousands(list.length)} shown.` : "No row matches.")
-    + (pattern ? ` The pattern has ${pattern.rows}: this page holds those ranked and a few examples, findings.csv all.` : "");
-  byId("row-more").hidden = visible.length === list.length;
+  byId("row-filter").value = view.filter?.key;
+  if (byId("row-search").value !== view.query) byId("row-search").value = view.query;
+  byId("row-count").textContent = found ? `${thousands(visible.length)} of ${thousands(found)} shown.` : "No row matches.";
+  byId("row-scope").replaceChildren(...scopeNote(held.length));
+  byId("row-more").hidden = visible.length === found;
+  byId("row-download").hidden = !found;
+  byId("row-download").textContent = `Download ${found === 1 ? "this row" : `these ${counted(found)}`}${cuts.length ? ", cut as here" : ""}`;
+  table.dispatchEvent(new Event("draw"));
 }
 
 function changeView(change) {
-  Object.assign(view, change);
-  drawRows();
+  drawRows(change);
+  changeAddress({ ...viewParameters(), alarm: "", pattern: "" });
 }
 
-function cutsNote() {
-  const shortened = (cell) => cell?.endsWith("…") && cell.length > data.cellLength;
-  const cuts = [
-    tableColumns.length < columns.length && `${tableColumns.length} of ${columns.length} columns are shown, those that drive scores first`,
-    tableColumns.some((column) => column.cells.some(shortened)) && `values are cut at ${data.cellLength} characters`,
-  ].filter(Boolean);
-  return cuts.length ? `To keep this page small, ${cuts.join(", and ")}. outliers.csv has everything.` : "";
-}
+const isCut = (cell) => cell?.endsWith("…") && cell.length > data.cellLength;
+const cuts = [
+  tableColumns.length < columns.length && `${tableColumns.length} of ${columns.length} columns are shown, those that drive scores first`,
+  tableColumns.some((column) => column.cells.some(isCut)) && `values are cut at ${thousands(data.cellLength)} characters`,
+].filter(Boolean);
+if (cuts.length) byId("row-cuts").textContent = `To keep this page small, ${cuts.join(", and ")}. outliers.csv has everything.`;
 
 table.tHead.append(element("tr", {}, ...fields.map((field) => {
-  const button = element("button", { type: "button", title: field.name }, field.name);
-  button.addEventListener("click", () => changeView({ sortBy: field, direction: field === view.sortBy ? -view.direction : 1 }));
+  const button = element("button", { type: "button", title: field.name }, abridged(field.name));
+  button.addEventListener("click", () => changeView({ sortBy: field, descending: field === view.sortBy && !view.descending }));
   return (field.heading = element("th", { scope: "col", class: field.numeric && "number" }, button));
 })));
-byId("row-pattern").append(...patterns.map(({ reason, rows }, at) => new Option(`${rows}: ${reason.slice(0, 80)}`, at)));
-byId("row-pattern").hidden = !patterns.length;
-byId("row-cuts").textContent = cutsNote();
+byId("row-filter").append(...filters.map(({ key, name }) => new Option(name.length > 130 ? `${name.slice(0, 130)}…` : name, key)));
+byId("row-filter").hidden = filters.length < 2;
 
-for (const id of ["row-pattern", "row-search"]) {
-  byId(id).addEventListener("input", () => changeView({ limit: FIRST_ROWS }));
-}
-byId("row-more").addEventListener("click", () => changeView({ limit: view.limit + MORE_ROWS }));
-byId("patterns").addEventListener("click", ({ target }) => {
-  if (!target.dataset.pattern) return;
-  byId("row-pattern").value = target.dataset.pattern;
-  byId("row-search").value = "";
-  changeView({ limit: FIRST_ROWS });
-  byId("rows").scrollIntoView();
-  byId("row-pattern").focus({ preventScroll: true });
+byId("row-filter").addEventListener("input", ({ target }) => changeView({ filter: filters[target.selectedIndex], limit: FIRST_ROWS }));
+byId("row-search").addEventListener("input", ({ target }) => changeView({ query: target.value, limit: FIRST_ROWS }));
+byId("row-more").addEventListener("click", () => {
+  const next = view.list[view.limit];
+  drawRows({ limit: view.limit + MORE_ROWS });
+  focusLine(table, next);
 });
-drawRows();
+byId("row-download").addEventListener("click", () => downloadRows(view.list));
+offerLink(byId("row-link"), () => ({ ...viewParameters(), show: view.filter?.key }));
