@@ -1,5 +1,5 @@
 from collections import Counter
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 
 import pyarrow as pa
 import pytest
@@ -33,6 +33,15 @@ def as_file(cells):
         (["1.234.567", "5.678"], [1234567, 5678]),
         (["(12)", "12-", "−12", "１２"], [-12, -12, -12, 12]),  # noqa: RUF001
         (["$1,200.50", "-$3", "$-4"], [1200.5, -3.0, -4.0]),
+        (["+ £1.50", "- £ 2", "£ +3", "( £4 )"], [1.5, -2.0, 3.0, -4.0]),
+        (["0088.15", "0100.00", "0007.50"], [88.15, 100.0, 7.5]),
+        (["0.10000000000000001", "1234567890123.5"], [0.1, 1234567890123.5]),
+        (["09:05", "9:05:00", "9:05 am", "09:05:00.0"], [time(9, 5)] * 4),
+        (["12:30 AM", "1:00:01 PM", "24:00"], [time(0, 30), time(13, 0, 1), time(0)]),
+        (["8:18:00", "900:00:00", "-0:00:01.5"], [29_880.0, 3_240_000.0, -1.5]),
+        (["1 day, 1:00:00", "1 days 01:00:00", "1.01:00:00", "P1DT1H"], [90_000.0] * 4),
+        (["-1 day, 23:00:00", "-PT1H", "PT90M"], [-3600.0, -3600.0, 5400.0]),
+        (["0:03:12", "0:00:07", "0:59:00", "1:00:00"], [192.0, 7.0, 3540.0, 3600.0]),
         (["True", "FALSE", "NA"], [True, False, None]),
         (["True", "FALSE", "maybe"], ["true", "false", "maybe"]),
         (["2026-01-31", "2026/02/01", "NaT"], [JAN_31, FEB_1, None]),
@@ -69,14 +78,14 @@ def test_spellings_of_one_value(read, cells, values):
         ["$5", "€5"],
         ["1.2.24", "1.3.24"],
         ["2", "3", "4", "5more"] * 10,
-        ["12:30", "13:45"],
+        ["1E2", "10E1", "100", "3e1"],
     ],
 )
 def test_codes_stay_as_typed(read, cells):
     assert read(as_file(cells)).columns["x"] == cells
 
 
-@pytest.mark.parametrize("stray", ["oops", "#DIV/0!", "1.2.3", "9" * 25])
+@pytest.mark.parametrize("stray", ["oops", "#DIV/0!", "1.2.3", "9" * 25, "12e345"])
 def test_a_stray_leaves_the_column_numeric(read, small_pieces, stray):
     result = read(as_file([*range(1000), stray, 5]))
     assert result.types == {"n": "int64", "x": "int64", "avf_stray:x": "string"}
@@ -89,6 +98,25 @@ def test_an_impossible_date_is_a_stray(read):
     result = read(as_file(["2026-01-31", "2026-02-30", "2026-02-01"]))
     assert result.columns["x"] == [JAN_31, None, FEB_1]
     assert result.columns["avf_stray:x"] == [None, "2026-02-30", None]
+
+
+def test_an_impossible_time_is_a_stray(read):
+    result = read(as_file(["09:00"] * 9 + ["25:00", "09:61", "13:00 PM"]))
+    assert result.columns["x"] == [time(9)] * 9 + [None] * 3
+    assert result.columns["avf_stray:x"][-3:] == ["25:00", "09:61", "13:00 PM"]
+
+
+def test_text_is_missing_where_it_is_spelled_as_missing_numbers_are(read, small_pieces):
+    rows = "1,N14228,SE,true,None\n" * 200 + "1,NA,NA,NA,a\n" * 200
+    header = "delay,plane,country,late,pool\n"
+    assert read(header + rows).columns["plane"][-1] is None  # As the booleans show.
+    result = read(header + rows.replace("true", "yes") + "NA,N1,SE,no,a\n")
+    last = {name: cells[-2] for name, cells in result.columns.items()}
+    assert last == {"delay": 1, "plane": None, "country": "NA", "late": None, "pool": "a"}
+    assert (result.columns["plane"].count(None), result.columns["pool"][0]) == (200, "None")
+    assert "Read NA as missing in columns plane, late" in result.notices
+    assert read(header + rows, types={"plane": "text"}).columns["plane"][-1] == "NA"
+    assert read("n,flag\n1,NA\nNA,NA\n").types["flag"] == "null"
 
 
 def test_nanoseconds_are_kept(read):
@@ -118,6 +146,8 @@ def test_settings_settle_it(read):
     assert compact.columns["x"] == [FEB_1]
     assert read(as_file(["1,234"]), decimal=",").columns["x"] == [1.234]
     assert read(as_file(["1,234"]), decimal=".").columns["x"] == [1234]
+    assert read(as_file(["1:30"]), types={"x": "number"}).columns["x"] == [5400]
+    assert read(as_file(["0:30"] * 9), types={"x": "date"}).columns["x"] == [time(0, 30)] * 9
     assert read(as_file(["1.10"]), types={"x": "text"}).columns["x"] == ["1.10"]
     assert read(as_file(["007", "a"]), types={"x": "number"}).columns["x"] == [7, None]
     assert read(as_file(["-999", "-999.0", "1"]), missing=[-999]).columns["x"] == [None, None, 1]
@@ -167,6 +197,8 @@ NUMBER_LIKE = st.one_of(
     st.integers(-(2**64), 2**64).map(str),
     st.floats().map(str),
     st.floats(-2000, 2000).map("{:.3f}".format),
+    st.decimals(-(10**17), 10**17, places=2).map(str),
+    st.decimals(-2, 2, places=20).map("{:f}".format),
     st.none(),
 )
 

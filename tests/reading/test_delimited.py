@@ -26,6 +26,11 @@ SAVED_AS = {
     "title with a value": "Exported,2026-01-31\n" + CLEAN,
     "a long preamble": "Note: something\n" * 12 + CLEAN,
     "comments": "# Exported: today\n# Source: here, there\n" + CLEAN,
+    "a comment as wide as the table": "# kinds: int,text,float\n" + CLEAN,
+    "spaces before quoted names": '"id", "city", "amount"' + CLEAN[14:],
+    "two characters between cells": CLEAN.replace(",", "::"),
+    "three, with a bar": CLEAN.replace(",", "~|~").replace("New York", '"New York"'),
+    "carets": CLEAN.replace(",", "^"),
     "group names": "Details,,Values\n" + CLEAN,
     "empty rows": "\n" + CLEAN.replace("\n2", "\n\n  \n,,\n2") + ",,\n\n",
     "separator at each end": CLEAN.replace("\n", ",\n"),
@@ -105,6 +110,9 @@ def test_quotes_can_be_plain_text(read):
         ("shop,2026-01,2026-02\nA,4,5\nB,1,1\n", ["shop", "2026-01", "2026-02"], 2),
         ("true,guess\n1,0\n0,0\n", ["true", "guess"], 2),
         ("a,a,b\n1,2,3\n", ["a", "a_2", "b"], 1),
+        ("# id,name\n1,x\n2,y\n3,z\n4,w\n", ["# id", "name"], 4),
+        ("# by,hand\ncity,kind\nOslo,a\nOslo,a\nRome,a\n", ["city", "kind"], 3),
+        ("a::b,c\nx::y,1\nx::z,2\n", ["a::b", "c"], 2),
         ("#,name\n1,x\n2,y\n", ["#", "name"], 2),
         ("name\nJohn Smith\nAnn Lee\n", ["name"], 2),
         ("full name\nJohn Smith\nAnn Lee\n", ["full name"], 2),
@@ -169,6 +177,51 @@ def test_totals_and_units_are_set_aside(read):
     assert result.columns == COLUMNS
     assert [row.line for row in result.done.rejected_rows] == [2, 6]
     assert read("sex,n\nMale,1\nTotal,1\nMale,2\nTotal,2\n").done.rejected == 0
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        '\n"Source: us, mostly",,\nRounded,,\n',
+        "\nOur figures\n\n",
+        "* estimated,,\n" * 9,
+        "Note: a, b\n",
+        "Total,,14.5\nAll amounts are rounded down,,\n",
+    ],
+)
+def test_notes_below_the_table_are_set_aside(read, notes):
+    result, lines = read(CLEAN + notes), (CLEAN + notes).splitlines()
+    assert result.columns == COLUMNS
+    assert [lines[row.line - 1] for row in result.done.rejected_rows] == [*filter(None, lines[4:])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "4,,\n",
+        'a,b\n1,x\n2,"x\n\nNote: this is in a cell"\n',
+        "text,label\n" + "Re: what a long line this is,\n" * 3,
+        "name,n\nAnn Lee,1\nBo Ek,2\nAnn Marie van Dam,\n",
+    ],
+)
+def test_a_sparse_last_row_is_no_note(read, text):
+    assert read(text).done.rejected == 0
+
+
+def test_rows_may_leave_out_their_last_cells(read):
+    result = read("a,b,memo\n" + "1,x\n" * 9 + "2,y,hi\n3\n")
+    assert (result.columns["memo"], result.done.rejected) == ([None] * 9 + ["hi"], 1)
+    assert "short rows lack as missing" in result.notices
+    some = "a,b,memo\n" + "1,x,hi\n2,y,ho\n3,z\n" * 9
+    with pytest.raises(DataError, match="set short_rows"):
+        read(some)
+    assert read(some, short_rows=True).columns["memo"] == ["hi", "ho", None] * 9
+    with pytest.raises(DataError, match="set short_rows"):
+        read("a,memo,card\n" + "1,4111\n" * 9, sensitive=["card"])
+
+
+def test_a_delimiter_may_be_several_characters(read):
+    assert read('a<>b\n"1<>2"<>3\n', delimiter="<>").columns == {"a": ["1<>2"], "b": [3]}
 
 
 @pytest.mark.parametrize("text", ["", "\n\n", "id,a\n", "\ufeff", "id,a", ",,\n"])

@@ -70,6 +70,7 @@ PAST_A_LIMIT = {
         "more columns than the limit",
     ),
     "line.csv": (lambda: b"a\n" + b"x" * (MAX_ROW_BYTES + 3 * MB), "longer than the limit"),
+    "cell.csv": (lambda: b"a\n" + b"x" * (MAX_ROW_BYTES + 9) + b"\nb\n", "longer than the limit"),
     "zeros.gz": (lambda: gzip.compress(bytes(8 * MB)) * 1000, "longer than the limit"),
     "bomb.gz": (
         lambda: gzip.compress(b"a\n") + gzip.compress((b"x" * 999 + b"\n") * 8000) * 1000,

@@ -10,11 +10,13 @@ from decimal import Decimal
 
 import ncompress
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from avf.errors import DataError
+from avf.table.values import as_text
 from avf_pipeline.settings.read import ReadSettings
 from avf_pipeline.sources.files.records import read_json_records
 
@@ -195,7 +197,7 @@ def test_every_parquet_type_is_read(read):
             "user.roles": '["a"]',
             "pairs": '[["k", 1]]',
             "bytes": "ff",
-            "clock": "09:30:00",
+            "clock": time(9, 30),
             "took": 1.5,
             "kind": "x",
             "uuid": str(key),
@@ -252,3 +254,109 @@ def test_a_workbook_reads_as_its_table(read):
     assert read(book, sheet="Notes").columns == {"Read me": ["first"]}
     with pytest.raises(DataError, match=r"no sheet 'x'.*Notes, Data"):
         read(book, sheet="x")
+
+
+FRAME = {"shop": ["a", "b", "c"] * 10, "n": list(range(30))}
+ROWS = pa.table(FRAME).to_pylist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"count": 30, "hits": ROWS}, indent=1),
+        json.dumps({"status": "ok", "reply": {"errors": [], "page": {"list": ROWS}}}),
+        json.dumps(FRAME),
+        '{"data":[\n' + ",\n".join(map(json.dumps, ROWS)) + "\n]}",
+        '{"data":[' + "\n,".join(map(json.dumps, ROWS)) + "]}",
+        '{"v": 1,\n "data":' + json.dumps(ROWS) + "}",
+        *(pd.DataFrame(FRAME).to_json(orient=way) for way in ("columns", "index", "split")),
+        pd.DataFrame(FRAME).to_json(orient="table", index=False),
+    ],
+    ids=range(10),
+)
+def test_a_table_in_a_json_document_is_found(read, text):
+    assert read({"a.json": text}).columns == FRAME
+
+
+def test_keyed_json_rows_keep_their_keys(read):
+    frame = pd.DataFrame(FRAME, index=[f"k{n}" for n in range(30)])
+    for way in ("columns", "index"):
+        found = read({"a.json": frame.to_json(orient=way)}).columns
+        assert found == FRAME | {"index": list(frame.index)}
+
+
+def test_a_record_with_a_long_list_names_the_setting(read):
+    order = {"a.json": json.dumps({"order_id": 7, "lines": ROWS})}
+    with pytest.raises(DataError, match=r"one row, or the 30 in 'lines': set records"):
+        read(order)
+    assert read(order, records="lines").columns == FRAME
+    assert read(order, records=".").done.received == 1
+    with pytest.raises(DataError, match="no rows under 'line'"):
+        read(order, records="line")
+
+
+@pytest.mark.parametrize("writer", [pa.ipc.new_file, pa.ipc.new_stream])
+def test_arrow_files_and_streams_are_read(read, writer):
+    table = pa.table(FRAME | {"shop": pa.array(FRAME["shop"]).dictionary_encode()})
+    options = pa.ipc.IpcWriteOptions(compression="zstd")
+    with writer(file := io.BytesIO(), table.schema, options=options) as out:
+        out.write_table(table, max_chunksize=7)
+    for name in ("a.feather", "download"):
+        assert read({name: file.getvalue()}, in_place=True).columns == FRAME
+    with pytest.raises(DataError, match="Arrow file is cut short"):
+        read({"a.arrow": file.getvalue()[:-40]})
+
+
+@pytest.mark.parametrize(
+    ("start", "what"),
+    [(b"SQLite format 3\0", "an SQLite"), (b"Obj\x01", "an Avro"), (b"\x93\0\0\0\1", "a binary")],
+)
+def test_a_format_that_is_not_read_is_named(read, start, what):
+    with pytest.raises(DataError, match=f"it is {what}.* formats read are csv"):
+        read({"a.db": start + bytes(range(256))})
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_int96_timestamps_do_not_wrap(read, in_place, store_schema):
+    times = {"at": [datetime(9999, 12, 31, 9), datetime(1, 1, 1), datetime(2026, 1, 31)]}
+    content = parquet(
+        pa.table(times), use_deprecated_int96_timestamps=True, store_schema=store_schema
+    )
+    assert read({"a.parquet": content}, in_place=in_place).columns == times
+
+
+LONG = ["1234567890123456.78", "-99999999999999.99", "0", "0.0000001", "4503599627370497.25"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": "x\n" + "\n".join(LONG)},
+        {"a.jsonl": "".join(f'{{"x": {cell}}}\n' for cell in LONG)},
+        {"a.parquet": pa.table({"x": pa.array(map(Decimal, LONG), pa.decimal128(38, 18))})},
+        {
+            "a.csv": "x\n" + "\n".join(LONG[:2]),
+            "b.pq": pa.table({"x": [0, 1e-7]}),
+            "c.csv": f"x\n{LONG[4]}",
+        },
+    ],
+)
+def test_decimals_that_a_float_would_round_stay_exact(read, small_pieces, files):
+    assert as_text(read(files, in_place=True).table["x"]).to_pylist() == LONG
+
+
+def test_a_far_cell_with_only_a_format_does_not_count(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(s=[["a", "b"], [1, 2]])))
+    book.active["XFD900000"].fill = openpyxl.styles.PatternFill("solid", fgColor="FFFF00")
+    book.save(file := io.BytesIO())
+    assert read({"a.xlsx": file.getvalue()}).columns == {"a": [1], "b": [2]}
+
+
+def test_a_workbook_s_times_durations_and_notes(read):
+    rows = [["at", "took"], *[[time(9, 30), timedelta(hours=30)]] * 3, [], ["All rounded"]]
+    result = read({"a.xlsx": workbook(s=rows)})
+    assert result.columns == {"at": [time(9, 30)] * 3, "took": [108_000] * 3}
+    assert [(row.line, row.cause) for row in result.done.rejected_rows] == [
+        (6, "a note below the table")
+    ]

@@ -21,6 +21,13 @@ FORMATS = (
     Format("jsonl", "json_lines", ("jsonl", "ndjson", "json"), (b"{", b"[{"), is_text=True),
     Format("parquet", "parquet", ("parquet", "parq", "pq"), (b"PAR1",)),
     Format(
+        "arrow",
+        "arrow",
+        ("arrow", "arrows", "feather", "ipc"),
+        (b"ARROW1", b"\xff\xff\xff\xff"),
+        divisible=False,
+    ),
+    Format(
         "excel",
         "excel",
         ("xlsx", "xlsm", "xlsb", "ods"),  # Many a file named .xls is text.
@@ -28,6 +35,14 @@ FORMATS = (
         divisible=False,
     ),
 )
+NOT_READ = {
+    b"SQLite format 3\0": "an SQLite database",
+    b"Obj\x01": "an Avro file",
+    b"FEA1\0": "a Feather file of version 1",
+    b"\x89HDF": "an HDF5 file",
+    b"%PDF-": "a PDF file",
+}
+"""By how they begin, the formats that a refusal can name."""
 
 
 def format_named(name: str) -> Format:

@@ -17,18 +17,24 @@ class ReadSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    format: str | None = Field(None, description="csv, jsonl, parquet or excel.")
+    format: str | None = Field(None, description="csv, jsonl, parquet, arrow or excel.")
     encoding: str = Field("utf-8", description="Of text files, such as cp1252 or utf-16.")
-    delimiter: str | None = Field(None, description="One character, tab or spaces.")
+    delimiter: str | None = Field(None, description="Such as ; or ::, or tab or spaces.")
     quote: str = Field('"', max_length=1, description="The quote character; empty for none.")
     header: bool | None = Field(None, description="Whether the first row names the columns.")
     names: tuple[str, ...] = Field((), description="Column names, for files without a header.")
     skip_rows: int | None = Field(None, ge=0, description="Lines above the table.")
+    short_rows: bool | None = Field(
+        None, description="Whether a row may leave out its last cells, which are then missing."
+    )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark in 1,234.")
     date_format: str | None = Field(None, description="How dates are written, such as %d/%m/%Y.")
     missing: tuple[str, ...] = Field((), description="Text that means missing in every column.")
     types: dict[str, ColumnType] = Field({}, description="A column's type: text, number or date.")
     sheet: str | None = Field(None, description="The workbook's sheet to read.")
+    records: str | None = Field(
+        None, description="The field of a JSON object that holds the rows; '.' for one row."
+    )
     max_rejected: float | None = Field(
         None, ge=0, le=1, description="The share of rows that may be set aside; by default 0.01."
     )
@@ -49,12 +55,13 @@ class ReadSettings(BaseModel):
 
     @field_validator("delimiter")
     @classmethod
-    def _one_character(cls, delimiter: str | None) -> str | None:
+    def _a_delimiter(cls, delimiter: str | None) -> str | None:
         if delimiter is None:
             return None
         delimiter = DELIMITER_NAMES.get(delimiter, delimiter)
-        if len(delimiter.encode()) != 1 or delimiter in '\0\r\n"':
-            raise ValueError("give one ASCII character, tab or spaces")
+        is_word = len(delimiter) > 1 and delimiter.isalnum()
+        if is_word or not 1 <= len(delimiter) <= 4 or set(delimiter) & set('\0\r\n"'):
+            raise ValueError("give a character, up to four signs, tab or spaces")
         return delimiter
 
     @field_validator("quote")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from avf.errors import DataError
+from avf.table.casts import countable
 from avf.table.values import plain_type, whole
 
 
@@ -44,32 +44,6 @@ def check_columns(present: Sequence[str], needed: Sequence[str]) -> None:
         raise DataError(f"the table lacks columns that the model scores: {_listed(absent)}")
     if repeated := [name for name in dict.fromkeys(needed) if times[name] > 1]:
         raise DataError(f"more than one column is named {_listed(repeated)}; rename them")
-
-
-def countable(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """The same values, in a type that the kernel can count and put into words."""
-    kind = plain_type(column.type)
-    if isinstance(kind, pa.BaseExtensionType):
-        return countable(column.cast(kind.storage_type))
-    if pa.types.is_run_end_encoded(kind):
-        return countable(pc.run_end_decode(column))
-    if kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or (
-        pa.types.is_fixed_size_binary(kind) and not pa.types.is_decimal(kind)
-    ):
-        encoded = whole(column.cast(kind).cast(pa.large_binary())).dictionary_encode()
-        values = encoded.dictionary.to_pylist()
-        texts = [value.decode(errors="backslashreplace") for value in values]
-        return pa.array(texts, pa.large_string()).take(encoded.indices)
-    if pa.types.is_duration(kind):
-        ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
-        return pc.divide(ticks, _PER_SECOND[kind.unit])
-    if pa.types.is_dictionary(column.type) and kind not in (pa.string(), pa.large_string()):
-        return countable(column.cast(kind))
-    wider = {pa.float16(): pa.float32(), pa.string_view(): pa.large_string()}
-    return column.cast(wider[kind]) if kind in wider else column
-
-
-_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def _listed(names: list[str]) -> str:

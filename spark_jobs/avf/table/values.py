@@ -1,5 +1,7 @@
 """A value's identity, which does not depend on the type that its file gave it."""
 
+from decimal import Decimal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +12,7 @@ MISSING_MARKERS = frozenset(
     {"na", "n/a", "n.a.", "#n/a", "<na>", "null", "\\n", "nan", "-nan", "nat", "none", "nil"}
     | {"?", "-", "--", "–", "—", "."}
 )
-"""Missing in a column of numbers, dates or booleans, in any letter case. In text they are text."""
+"""Missing in a column of numbers, dates or booleans, in any letter case."""
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -50,6 +52,9 @@ def as_text(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_floating(kind):
         return _float_text(array)
     text = array.cast(pa.string())
+    if pa.types.is_decimal(kind):
+        text = pc.replace_substring_regex(text, r"^0E.*", "0")
+        text = _without_exponent(text, pc.match_substring(text, "E"))
     if pa.types.is_decimal(kind) or is_time(kind):
         return pc.replace_substring_regex(text, r"(\.\d*[1-9])0+\b|\.0+(Z|\b)", r"\1\2")
     return text
@@ -68,7 +73,10 @@ def is_only_markers(text: pa.Array) -> bool:
 def as_numbers(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Integers or floats, with NaN for what is missing or no number."""
     array = whole(array)
-    if not (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
+    if pa.types.is_decimal(array.type):
+        # Through text: Arrow's direct cast turns 0.1 into its neighbour.
+        array = array.cast(pa.string()).cast(pa.float64())
+    elif not (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
         text = as_text(array)
         array = pc.if_else(pc.match_substring_regex(text, NUMBER), text, NO_TEXT).cast(pa.float64())
     return array.to_numpy(zero_copy_only=False)
@@ -113,4 +121,13 @@ def _float_text(array: pa.Array) -> pa.Array:
     integral = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63)
     integers = np.where(integral, numbers, 0).astype(np.int64)
     fractions = pa.array(numbers, mask=np.isnan(numbers)).cast(pa.string())
+    is_large = ~integral & (np.abs(numbers) >= 1e10) & (np.abs(numbers) < 2.0**63)
+    fractions = _without_exponent(fractions, pa.array(is_large))
     return pc.if_else(pa.array(integral), pa.array(integers).cast(pa.string()), fractions)
+
+
+def _without_exponent(text: pa.Array, chosen: pa.Array) -> pa.Array:
+    if not pc.any(chosen).as_py():
+        return text
+    spelled = [format(Decimal(cell), "f") for cell in text.filter(chosen).to_pylist()]
+    return pc.replace_with_mask(text, chosen, pa.array(spelled))

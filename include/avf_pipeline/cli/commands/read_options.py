@@ -13,16 +13,18 @@ from avf_pipeline.settings.read import ReadSettings
 FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "format": ("--format", {"metavar": "NAME"}),
     "encoding": ("--encoding", {"metavar": "NAME"}),
-    "delimiter": ("--delimiter", {"metavar": "CHAR"}),
+    "delimiter": ("--delimiter", {"metavar": "TEXT"}),
     "quote": ("--quote", {"metavar": "CHAR"}),
     "header": ("--header/--no-header", {"default": None}),
     "names": ("--names", {"metavar": "A,B,..."}),
     "skip_rows": ("--skip-rows", {"type": int, "metavar": "N"}),
+    "short_rows": ("--short-rows/--no-short-rows", {"default": None}),
     "decimal": ("--decimal", {"metavar": ".|,"}),
     "date_format": ("--date-format", {"metavar": "FORMAT"}),
     "missing": ("--missing", {"multiple": True}),
     "types": ("--type", {"multiple": True, "metavar": "COL=TYPE"}),
     "sheet": ("--sheet", {"metavar": "NAME"}),
+    "records": ("--records", {"metavar": "FIELD"}),
     "max_rejected": ("--max-rejected", {"type": float, "metavar": "SHARE"}),
 }
 

@@ -59,6 +59,9 @@ def convert(
     """Write the files' rows under `out`. With `in_place`, clean Parquet is only referred to."""
     if not files:
         return Converted()
+    if sensitive and settings.short_rows is None:
+        # If the cell that a row lacks is not its last, a sensitive value lands in another column.
+        settings = settings.model_copy(update={"short_rows": False})
     in_place = in_place and not any(storage.is_http(file.uri) for file in files)
     with _downloaded(files, out) as uris, _unchanging(uris, files) as spans:
         if in_place and (done := use_in_place(spans, settings, engine)):
@@ -148,7 +151,7 @@ class _Conversion:
         for first_row, chunk in self._chunks():
             for name, found in chunk.evidence.items():
                 evidence[name].add(found, first_row)
-        readings = _without_filler(decide(evidence, self.settings))
+        readings = _without_filler(decide(evidence, self.settings), evidence)
         notices += names.compare(self._headers(), readings)
         hidden = list(chain(*sensitive_columns(self._headers(), sensitive)))
         columns = Columns(evidence, readings, self.settings, hidden, done.inputs)
@@ -216,7 +219,8 @@ class _Conversion:
         uri = done.rejected_uri = storage.join(self.template.out, "rejected.csv")
         done.rejected = sum(chunk.rejected for _, chunk in self._chunks())
         done.rejected_rows = gather_rejects(lists, [f.name for f in self.files], lines_before, uri)
-        check_rejected(done.rejected, done.received, done.rejected_rows[0], self.settings)
+        malformed = sum(chunk.malformed for _, chunk in self._chunks())
+        check_rejected(malformed, done.received, done.rejected_rows[0], self.settings)
 
     def _spans(self) -> list[SpanReport]:
         return [span for report in self.reports for span in report.spans]
@@ -251,14 +255,18 @@ class _Conversion:
         return headers
 
 
-def _without_filler(readings: dict[str, Reading]) -> dict[str, Reading]:
+def _without_filler(
+    readings: dict[str, Reading], evidence: dict[str, TypeCounts]
+) -> dict[str, Reading]:
     """A separator at the end of each line makes a column with no name and no value."""
     parents = {name[:end] for name in readings for end, mark in enumerate(name) if mark == "."}
     return {
         name: reading
         for name, reading in readings.items()
         # A JSON field that is null where it is an object elsewhere is no column either.
-        if reading.kind != "empty" or not (names.UNNAMED.fullmatch(name) or name in parents)
+        if reading.kind != "empty"
+        or evidence[name].markers
+        or not (names.UNNAMED.fullmatch(name) or name in parents)
     } or readings
 
 

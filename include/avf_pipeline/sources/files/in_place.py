@@ -15,8 +15,8 @@ from avf_pipeline.settings.read import ReadSettings
 from avf_pipeline.sources.files.cells.decide import TEXT, decide
 from avf_pipeline.sources.files.cells.spellings import Spellings
 from avf_pipeline.sources.files.converted import Converted, pack
-from avf_pipeline.sources.files.formats.columns import is_flat
-from avf_pipeline.sources.files.formats.parquet import corruption, open_parquet
+from avf_pipeline.sources.files.formats.columns import corruption, is_flat
+from avf_pipeline.sources.files.formats.parquet import open_parquet
 from avf_pipeline.sources.files.limits import MB
 from avf_pipeline.sources.files.names import tidy
 from avf_pipeline.sources.files.source import Span, open_source
@@ -54,7 +54,7 @@ def _inspect(settings: ReadSettings, file: Span) -> tuple[pa.Schema, int] | None
     with open_source(file, settings, {}) as source:
         if source.format.name != "parquet" or not source.stream.seekable():
             return None
-        with corruption():
+        with corruption("Parquet"):
             parquet = open_parquet(source.stream)
             schema = parquet.schema_arrow
             names = tuple(schema.names)

@@ -60,7 +60,8 @@ class Columns:
     def notices(self, strays: Mapping[str, int]) -> Iterator[str]:
         for name, count in list(strays.items())[:MOST_OF_A_KIND]:
             examples = self.evidence[name].examples
-            kinds = [seen for seen in (Seen.WORD, Seen.HUGE, Seen.EITHER_COMMA) if seen in examples]
+            causes = (Seen.WORD, Seen.PAST_MIDNIGHT, Seen.HUGE, Seen.EITHER_COMMA)
+            kinds = [seen for seen in causes if seen in examples]
             first = f" The first: {self._example(name, kinds[0])}." if kinds else ""
             yield f"{name}: {counted(count, 'cell')} held no {self.readings[name].kind}.{first}"
         if rest := list(strays)[MOST_OF_A_KIND:]:
@@ -74,7 +75,13 @@ class Columns:
         yield from (notice.replace("{}", listed(names)) for notice, names in columns.items())
 
     def _choices(self, name: str, reading: Reading, evidence: TypeCounts) -> Iterator[str]:
-        if reading.kind == "number":
+        for marker in sorted(reading.missing):
+            yield f"Read {marker} as missing in {{}}, as it is among the table's numbers or dates."
+        if reading.kind == "duration":
+            yield "Read {} as durations, in seconds (the types setting says otherwise)."
+        elif reading.kind == "number":
+            if evidence[Seen.POWER]:
+                yield "Read cells like 1E2 as numbers in {} (the types setting says otherwise)."
             if evidence.units:
                 yield f"Read {{}} as numbers, without the {' '.join(sorted(evidence.units))} sign."
             is_usual = reading.decimal != "," and not evidence[Seen.EITHER_COMMA]

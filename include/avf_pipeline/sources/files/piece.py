@@ -15,6 +15,7 @@ from avf_pipeline.sources.files.cells.decide import Reading, decide
 from avf_pipeline.sources.files.cells.evidence import TypeCounts
 from avf_pipeline.sources.files.chunk import RawColumns, write_part
 from avf_pipeline.sources.files.formats import read_batches
+from avf_pipeline.sources.files.formats.layout import FOOTNOTE, TOTALS, UNITS
 from avf_pipeline.sources.files.hive import with_constants
 from avf_pipeline.sources.files.limits import MB
 from avf_pipeline.sources.files.names import Header, check_width
@@ -55,6 +56,8 @@ class SpanReport:
 class ChunkReport:
     received: int
     rejected: int
+    malformed: int
+    """Those of the rejected rows that are no totals, units or notes."""
     uri: str | None = None
     rejects_uri: str | None = None
     evidence: dict[str, TypeCounts] = field(default_factory=dict)
@@ -153,7 +156,8 @@ def _gathered(piece: Piece, report: PieceReport) -> Iterator[_Pending]:
 def _write(piece: Piece, number: int, pending: _Pending) -> ChunkReport:
     first = piece.spans[0]
     stem = storage.join(piece.out, f"part-{first.file:05}-{first.start:012}-{number:03}")
-    report = ChunkReport(pending.rows, len(pending.rejects))
+    malformed = sum(row.cause not in (UNITS, TOTALS, FOOTNOTE) for row in pending.rejects)
+    report = ChunkReport(pending.rows, len(pending.rejects), malformed)
     row_numbers = None
     if pending.rejects:
         if piece.only is None:

@@ -9,7 +9,7 @@ from avf.errors import StorageError
 from avf.storage import FileInfo
 from avf.table.engine import Threads
 from avf_pipeline.settings.read import ReadSettings
-from avf_pipeline.sources.files.formats.json_lines import DOCUMENT
+from avf_pipeline.sources.files.formats.json_lines import is_document
 from avf_pipeline.sources.files.limits import MB
 from avf_pipeline.sources.files.source import SAMPLE_BYTES, Span, open_source
 
@@ -68,6 +68,6 @@ def _is_divisible(file: Span, settings: ReadSettings) -> bool:
         if not source.format.is_text:
             return True
         start = source.stream.read(SAMPLE_BYTES)
-    is_document = DOCUMENT.match(start.removeprefix(codecs.BOM_UTF8))
+    is_whole = is_document(start.removeprefix(codecs.BOM_UTF8), file.name)
     has_rows = start.count(b"\n") > (settings.skip_rows or 0)
-    return settings.encoding == "utf-8" and has_rows and not is_document
+    return settings.encoding == "utf-8" and has_rows and not is_whole

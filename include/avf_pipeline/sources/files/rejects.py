@@ -1,6 +1,7 @@
 """Rows that were set aside: kept with their file, line and cause, and counted against a limit."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -61,12 +62,16 @@ def gather_rejects(
 def check_rejected(
     rejected: int, received: int, first: RejectedRow, settings: ReadSettings
 ) -> None:
+    """`rejected` leaves out the totals, units and notes, which never were rows of the table."""
     allowed = max(DEFAULT_SHARE * received, min(FEW, received / 2))
     if settings.max_rejected is not None:
         allowed = settings.max_rejected * received
     if rejected > allowed:
+        counts = re.fullmatch(r"(\d+) fields?, where the table has (\d+)", first.cause)
+        is_short = counts and int(counts[1]) < int(counts[2])
+        hint = ". If rows may end early, set short_rows (--short-rows)" if is_short else ""
         raise DataError(
             f"{rejected:,} of {received:,} rows could not be read, which is more than max_rejected"
             f" (--max-rejected) allows. The first is {first.file}, line {first.line:,}:"
-            f" {first.cause}"
+            f" {first.cause}{hint}"
         )

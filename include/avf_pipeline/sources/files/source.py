@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from avf import storage
 from avf.errors import DataError, StorageError
-from avf_pipeline.settings.formats import Format, format_named, format_of
+from avf_pipeline.settings.formats import FORMATS, NOT_READ, Format, format_named, format_of
 from avf_pipeline.settings.read import ReadSettings
 from avf_pipeline.sources.files.compression import unpack
 from avf_pipeline.sources.files.hive import Constants
@@ -21,6 +21,7 @@ from avf_pipeline.sources.files.limits import MAX_ROW_BYTES, MB, Unreadable
 
 BLOCK_BYTES = 2 * MB
 START_BYTES = 512
+UTF32_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 SAMPLE_BYTES = MB // 4
 
 
@@ -121,7 +122,7 @@ class Source:
             data = rest + data
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
             rest = data[end:]
-            if len(rest) > MAX_ROW_BYTES:
+            if len(rest) > MAX_ROW_BYTES or (end > MAX_ROW_BYTES and _is_too_long(data)):
                 raise Unreadable(f"a line is longer than the limit of {MAX_ROW_BYTES // MB} MB")
             if end:
                 if held:
@@ -161,12 +162,28 @@ def open_source(span: Span, settings: ReadSettings, memo: dict[Any, Any]) -> Ite
         content, member = unpack(stream, start)
         if content is not stream:
             start = opened.enter_context(content).peek(START_BYTES)[:START_BYTES]  # type: ignore[attr-defined]
+        _refuse_other_formats(start, settings)
         found = (
             format_named(settings.format)
             if settings.format
             else format_of(member or span.name, start.removeprefix(codecs.BOM_UTF8).lstrip())
         )
         yield Source(span, settings, content, found, memo)
+
+
+def _is_too_long(lines: bytes) -> bool:
+    """Only the first line can be, since the others came in one block."""
+    return all(lines.find(end, 0, MAX_ROW_BYTES + 1) < 0 for end in (b"\n", b"\r"))
+
+
+def _refuse_other_formats(start: bytes, settings: ReadSettings) -> None:
+    what = next((name for magic, name in NOT_READ.items() if start.startswith(magic)), None)
+    is_read = any(start.startswith(known.signatures) for known in FORMATS)
+    # Text in UTF-16 has zero bytes too, but not three in a row.
+    is_binary = b"\0\0\0" in start and start.strip(b"\0") and not is_read
+    if what or (is_binary and settings.encoding == "utf-8" and not start.startswith(UTF32_MARKS)):
+        names = ", ".join(known.name for known in FORMATS)
+        raise Unreadable(f"it is {what or 'a binary file'}, and the formats read are {names}")
 
 
 @contextmanager

@@ -21,6 +21,8 @@ def fresh(chunk: Chunk) -> Chunk:
 
 def read_column(chunk: Chunk, name: str) -> pa.Array:
     array = fresh(chunk).read(name)
+    if pa.types.is_time(array.type):  # GX has no times of day, and their text sorts alike.
+        return as_text(array)
     # To pandas NaN is missing, so it must be counted as such here too.
     if pa.types.is_floating(array.type) and pc.any(nan := pc.is_nan(array)).as_py():
         return pc.if_else(nan, None, array)

@@ -1,5 +1,6 @@
 """One column of one chunk: the evidence that it gives, and its values under any reading."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ from pyarrow import types
 from avf.table.values import as_text
 from avf_pipeline.settings.read import ReadSettings
 from avf_pipeline.sources.files.cells.dates import NANOSECOND_RANGE, cast_iso
-from avf_pipeline.sources.files.cells.decide import Reading
+from avf_pipeline.sources.files.cells.decide import EXACT, TIME, Reading
 from avf_pipeline.sources.files.cells.evidence import Example, Seen, TypeCounts
 from avf_pipeline.sources.files.cells.plain import EXACT_IN_FLOAT, is_long, read_plain
 from avf_pipeline.sources.files.cells.spellings import SAMPLE, Spellings, Typed
@@ -41,7 +42,9 @@ def cells_of(array: pa.Array, name: str, settings: ReadSettings) -> Cells:
 
 def read_as(text: pa.Array, kind: pa.DataType) -> pa.Array:
     """The texts as a column of that type would hold them; missing where it could not."""
-    if types.is_temporal(kind):
+    if types.is_time(kind):
+        reading = TIME
+    elif types.is_temporal(kind):
         reading = Reading("date", kind)
     else:
         reading = Reading("boolean" if types.is_boolean(kind) else "number", kind)
@@ -83,6 +86,7 @@ class TextCells:
         if (
             not plain
             or reading.kind != "number"
+            or reading.type == EXACT
             or any(plain.counts[seen] and not holds for seen, holds in as_cast.items())
         ):
             wanted = "text" if reading.kind == "text" else self._wanted
@@ -127,6 +131,8 @@ class StoredCells:
             return
         if types.is_boolean(kind):
             counts[Seen.BOOLEAN] = filled
+        elif types.is_time(kind):
+            counts[Seen.CLOCK] = filled
         elif types.is_temporal(kind):
             counts[Seen.DATE] = filled
             self._note_times(filled)
@@ -144,8 +150,9 @@ class StoredCells:
         array = self._array
         if not self.evidence.filled:
             return Typed(pa.nulls(len(array), reading.type))
-        if reading.kind in ("text", "flags") or not self.evidence[Seen(reading.kind)]:
-            return Spellings(as_text(array), None, None).read(reading)
+        is_native = reading.source and self.evidence[reading.source]
+        if not is_native or reading.type == EXACT or reading.kind == "duration":
+            return Spellings(as_text(array), None, None).read(replace(reading, decimal="."))
         if (array.type, reading.type) == (pa.float32(), pa.float64()):
             # Through text, so that 0.1 stays 0.1.
             array = array.cast(pa.string())

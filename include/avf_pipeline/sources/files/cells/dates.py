@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from avf_pipeline.sources.files.cells.decide import Reading
 from avf_pipeline.sources.files.cells.evidence import Seen
 from avf_pipeline.sources.files.cells.text import groups, mask, matching
 
@@ -67,8 +68,9 @@ class Dates:
         self.traits[Seen.DISTANT] = np.abs(self._seconds[self.rows]) > NANOSECOND_RANGE
         self.zones = {"UTC"} if (self.traits[Seen.TIME] & ~self.traits[Seen.NAIVE]).any() else set()
 
-    def values(self, kind: pa.DataType, day_first: bool | None) -> pa.Array:
+    def values(self, reading: Reading) -> pa.Array:
         """Missing where the order of day and month is not known."""
+        kind, day_first = reading.type, reading.day_first
         either = self.traits[Seen.EITHER_ORDER]
         seconds = np.where(
             either & (not day_first), self._swapped[self.rows], self._seconds[self.rows]

@@ -10,10 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf_pipeline.sources.files.cells.evidence import Seen
-from avf_pipeline.sources.files.cells.text import count, mask
+from avf_pipeline.sources.files.cells.text import count, mask, matching
 
 EXACT_IN_FLOAT = 2**53
 PLAIN = re.compile(r"\s*-?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+POWER = r"^\d+[eE]\d+$"
+LARGE = 1e13
+"""From here on, a float cannot be trusted with three decimals."""
 ZERO, NINE, POINT, COMMA, MINUS = b"09.,-"
 
 
@@ -75,6 +78,7 @@ class _Bytes:
         if numbers.type == pa.float64():
             floats = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers))
             is_plain &= np.abs(floats) < EXACT_IN_FLOAT
+            is_plain &= ~self._needs_care(floats)
             numbers = _masked(numbers.type, is_plain, numbers.buffers()[1])
             counts = self._marks(floats, is_plain, first, mark)
         elif self.lengths.max() > 15:
@@ -83,6 +87,15 @@ class _Bytes:
         counts[Seen.NUMBER] = count(is_plain)
         others = np.flatnonzero(self.is_filled & ~is_plain)
         return Plain(numbers, others if len(others) else None, counts)
+
+    def _needs_care(self, floats: np.ndarray) -> np.ndarray:
+        """Cells like 1E2 and 1e-400, and those with more digits than a float holds."""
+        text = _masked(pa.string(), self.is_filled, self.offsets, pa.py_buffer(self.data))
+        found = rounded(text, floats)
+        if self.data.max() > NINE:
+            rows = np.flatnonzero((floats == np.rint(floats)) | (np.abs(floats) < 1e-300))
+            found[rows] |= matching(text.take(rows), "[eE]")
+        return found
 
     def _cast(self, chosen: np.ndarray, kinds: list[pa.DataType]) -> pa.Array | None:
         text = _masked(pa.string(), chosen, self.offsets, pa.py_buffer(self.data))
@@ -122,6 +135,32 @@ class _Bytes:
             & (self.data.take(ends - 2) <= NINE)
         )
         return found
+
+
+def rounded(text: pa.Array, floats: np.ndarray) -> np.ndarray:
+    """Which plain numbers are fractions that their floats do not give back.
+
+    Programs print small floats with up to 17 digits, of which the last say nothing. Those pass.
+    """
+    found = np.zeros(len(text), bool)
+    lengths = pc.binary_length(text).fill_null(0).to_numpy()
+    rows = np.flatnonzero(lengths > 16)
+    size = np.abs(floats[rows])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        filler = 1 + (floats[rows] < 0) + np.maximum(0, -np.floor(np.log10(size)))
+    rows = rows[(size >= LARGE) | (lengths[rows] - filler > 17)]
+    if len(rows):
+        cells = pc.ascii_rtrim(text.take(rows), "0")
+        is_lengthy = matching(cells, r"^-?\d*\.\d+$") & (pc.binary_length(cells).to_numpy() > 16)
+        rows, written = rows[is_lengthy], _digits(cells.filter(is_lengthy))
+        is_many = (pc.binary_length(written).to_numpy() > 17) | (np.abs(floats[rows]) >= LARGE)
+        shortest = _digits(pa.array(floats[rows]).cast(pa.string()))
+        found[rows] = is_many & mask(pc.not_equal(written, shortest))
+    return found
+
+
+def _digits(numbers: pa.Array) -> pa.Array:
+    return pc.ascii_trim(pc.replace_substring_regex(numbers, r"\.|e.*", ""), "-0")
 
 
 def is_long(integers: np.ndarray) -> np.ndarray:

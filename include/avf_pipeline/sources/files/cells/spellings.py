@@ -1,5 +1,6 @@
 """The careful way: each distinct text of a column is looked at once."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,15 +8,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf.table.values import MISSING_MARKERS, as_text
+from avf_pipeline.sources.files.cells.clocks import Clocks
 from avf_pipeline.sources.files.cells.dates import Dates
 from avf_pipeline.sources.files.cells.decide import Reading
 from avf_pipeline.sources.files.cells.evidence import Example, Seen, TypeCounts
 from avf_pipeline.sources.files.cells.numbers import Numbers
 from avf_pipeline.sources.files.cells.text import mask, matching, spread
 
-SHOWN = (Seen.WORD, Seen.HUGE, Seen.EITHER_POINT, Seen.EITHER_COMMA, Seen.EITHER_ORDER)
-MAY_BE_VALUE = r"^[^A-Za-z]*[\d\x{ff10}-\x{ff19}]|^(?i:[-+]?inf|[a-z]{3,9}[.,]?[-/ ]\w)"
+SHOWN = (
+    Seen.WORD,
+    Seen.PAST_MIDNIGHT,
+    Seen.HUGE,
+    Seen.EITHER_POINT,
+    Seen.EITHER_COMMA,
+    Seen.EITHER_ORDER,
+)
+MAY_BE_VALUE = r"^[^A-Za-z]*[\d\x{ff10}-\x{ff19}]|^(?i:[-+]?inf|[a-z]{3,9}[.,]?[-/ ]\w)|^-?PT?\d"
+INITIALS = r"^([A-Z]{2}|EMEA|APAC|LATAM)$"
 SAMPLE = 2048
+
+Found = Numbers | Dates | Clocks
 
 
 class Typed(NamedTuple):
@@ -47,21 +59,25 @@ class Spellings:
             self._is_boolean = mask(pc.is_in(lower, pa.array(["true", "false"])))
         is_word = mask(text.is_valid()) & ~self._is_marker & ~self._is_boolean
         self._count(Seen.MARKER, np.flatnonzero(self._is_marker))
+        self.evidence.markers = set(text.filter(self._is_marker).to_pylist())
+        self._count(Seen.INITIALS, np.flatnonzero(matching(text, INITIALS) & is_word))
         self._count(Seen.BOOLEAN, np.flatnonzero(self._is_boolean))
 
-        self._found: dict[str, tuple[np.ndarray, Numbers | Dates]] = {}
+        self._found: dict[Seen | None, tuple[np.ndarray, Found]] = {}
         is_open = is_word & (
             wanted != "text" and (bool(date_format) or matching(text, MAY_BE_VALUE))
         )
         # 20260131 is a number, unless its column is said to hold dates.
-        for seen in [Seen.DATE] if wanted == "date" else [Seen.NUMBER, Seen.DATE]:
+        readers: dict[Seen, Callable[[pa.Array], Found]] = {
+            Seen.NUMBER: Numbers,
+            Seen.DATE: lambda cells: Dates(cells, date_format, wanted == "date"),
+            Seen.CLOCK: Clocks,
+        }
+        if wanted == "date":
+            del readers[Seen.NUMBER]
+        for seen, reader in readers.items():
             if len(rows := np.flatnonzero(is_open & is_word)):
-                cells = text.take(rows)
-                found = (
-                    Numbers(cells)
-                    if seen == Seen.NUMBER
-                    else Dates(cells, date_format, wanted == "date")
-                )
+                found = reader(text.take(rows))
                 is_word[self._note(seen, rows[found.rows], found)] = False
         self._count(Seen.WORD, np.flatnonzero(is_word))
 
@@ -70,16 +86,15 @@ class Spellings:
         if reading.kind in ("text", "flags"):
             if reading.kind == "flags":
                 text = pc.if_else(self._is_boolean, pc.ascii_lower(text), text)
+            if reading.missing:
+                text = pc.if_else(pc.is_in(text, pa.array(reading.missing)), None, text)
             return Typed(self._as_dictionary(text))
         values = pa.nulls(len(text), reading.type)
         if reading.kind == "boolean":
             values = pa.array(mask(pc.equal(pc.ascii_lower(text), "true")), mask=~self._is_boolean)
-        elif reading.kind in self._found:
-            rows, found = self._found[reading.kind]
-            if isinstance(found, Numbers):
-                values = spread(found.values(reading.type, reading.decimal), rows, len(text))
-            else:
-                values = spread(found.values(reading.type, reading.day_first), rows, len(text))
+        elif reading.source in self._found:
+            rows, found = self._found[reading.source]
+            values = spread(found.values(reading), rows, len(text))
         is_stray = mask(values.is_null()) & mask(text.is_valid()) & ~self._is_marker
         strays = self._by_row(pc.if_else(is_stray, text, None)) if is_stray.any() else None
         return Typed(self._by_row(values), strays)
@@ -96,7 +111,7 @@ class Spellings:
         indices = self._indices if is_same else distinct.indices.take(self._indices)
         return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, safe=False)
 
-    def _note(self, seen: Seen, rows: np.ndarray, found: Numbers | Dates) -> np.ndarray:
+    def _note(self, seen: Seen, rows: np.ndarray, found: Found) -> np.ndarray:
         if len(rows):
             self._found[seen] = rows, found
             self._count(seen, rows)
@@ -104,7 +119,7 @@ class Spellings:
                 self._count(trait, rows[holds])
             if isinstance(found, Numbers):
                 self.evidence.units |= found.units
-            else:
+            elif isinstance(found, Dates):
                 self.evidence.zones |= found.zones
         return rows
 

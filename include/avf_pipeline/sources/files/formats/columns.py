@@ -4,17 +4,20 @@ import datetime
 import json
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from avf.table.values import as_text, is_text, plain_type, whole
-from avf_pipeline.sources.files.limits import MAX_NESTING, Unreadable
+from avf.table.casts import is_bytes, simplified
+from avf.table.values import as_text, is_text, is_time, plain_type, whole
+from avf_pipeline.sources.files.cells.plain import rounded
+from avf_pipeline.sources.files.limits import MAX_NESTING, MB, Unreadable, is_storage_fault
 from avf_pipeline.sources.files.names import tidy
 
+BATCH_BYTES = 32 * MB
 PYTHON_TYPES = {
     frozenset(): pa.null(),
     frozenset([str]): pa.string(),
@@ -22,6 +25,7 @@ PYTHON_TYPES = {
     frozenset([int]): pa.int64(),
     frozenset([float]): pa.float64(),
     frozenset([int, float]): pa.float64(),
+    frozenset([datetime.time]): pa.time64("us"),
     frozenset([datetime.date]): pa.date32(),
     frozenset([datetime.datetime]): pa.timestamp("us"),
 }
@@ -30,7 +34,26 @@ PYTHON_TYPES = {
 def is_flat(kind: pa.DataType) -> bool:
     """Whether later stages take the type as it is."""
     plain = (pa.null(), pa.bool_(), pa.float32(), pa.float64(), pa.date32())
-    return kind in plain or is_text(kind) or types.is_integer(kind) or types.is_timestamp(kind)
+    return kind in plain or is_text(kind) or types.is_integer(kind) or is_time(kind)
+
+
+@contextmanager
+def corruption(format_name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+        if is_storage_fault(error):
+            raise
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise Unreadable(f"the {format_name} file is cut short or corrupt ({cause})") from None
+
+
+def flat_tables(batch: pa.RecordBatch) -> Iterator[pa.Table]:
+    """A few rows at a time: spelled out, a small dictionary can fill the memory."""
+    encoded = (c for c in batch.columns if types.is_dictionary(c.type) and _has_length(c.type))
+    longest = (pc.max(pc.binary_length(column.dictionary)).as_py() or 0 for column in encoded)
+    step = max(1, BATCH_BYTES // (sum(longest) + 8 * batch.num_columns + 1))
+    return (flat_table(batch.slice(start, step)) for start in range(0, len(batch), step))
 
 
 def flat_table(table: pa.Table | pa.RecordBatch) -> pa.Table:
@@ -107,11 +130,10 @@ def _leaves(name: str, column: pa.Array, depth: int) -> Iterator[tuple[str, pa.A
 
 
 def _flat(column: pa.Array) -> pa.Array:
+    if getattr(column.type, "extension_name", None) == "arrow.uuid":
+        return as_column(column.to_pylist())
+    column = simplified(column)
     kind = plain_type(column.type)
-    if isinstance(kind, pa.BaseExtensionType):
-        is_uuid = kind.extension_name == "arrow.uuid"
-        return as_column(column.to_pylist()) if is_uuid else _flat(column.storage)
-    column = column.cast(kind)
     if is_text(kind):
         column.validate(full=True)
         return column.cast(pa.string())
@@ -120,18 +142,17 @@ def _flat(column: pa.Array) -> pa.Array:
     if types.is_decimal(kind):
         # Through text: Arrow's direct cast turns 0.1 into its neighbour.
         text = column.cast(pa.string())
-        return text if kind.scale <= 0 else text.cast(pa.float64())
-    if types.is_floating(kind):
-        return column.cast(pa.float32())
-    if types.is_date(kind):
-        return column.cast(pa.date32())
-    if types.is_time(kind):
-        return as_text(column)
-    if types.is_duration(kind):
-        per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
-        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
-    if not types.is_nested(kind):
+        if kind.scale <= 0:
+            return text
+        floats = text.cast(pa.float64())
+        is_rounded = rounded(text, floats.to_numpy(zero_copy_only=False)).any()
+        return unmistakable(as_text(column)) if is_rounded else floats
+    if is_bytes(kind):
         # Impala and older Hive store text as bytes.
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.string())
     return as_column(column.to_pylist())
+
+
+def _has_length(kind: pa.DataType) -> bool:
+    return plain_type(kind) in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())

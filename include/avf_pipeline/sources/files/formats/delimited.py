@@ -13,17 +13,25 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from avf_pipeline.sources.files.formats.dialect import Dialect, find_dialect
-from avf_pipeline.sources.files.formats.layout import SAMPLE_ROWS, TOTAL, Layout, find_layout
+from avf_pipeline.sources.files.formats.layout import (
+    FOOTNOTE,
+    MAX_NOTE_ROWS,
+    SAMPLE_ROWS,
+    TOTAL,
+    Layout,
+    find_layout,
+)
 from avf_pipeline.sources.files.formats.screening import Screen, is_well_quoted
 from avf_pipeline.sources.files.limits import Unreadable
 from avf_pipeline.sources.files.names import check_width
-from avf_pipeline.sources.files.source import BadCut, Batch, Block, Source, not_text
+from avf_pipeline.sources.files.source import BadCut, Batch, Block, Reject, Source, not_text
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 TOTALS_LINE = re.compile(rf'(?m)^"?{TOTAL}"? *[^\w ]'.encode())
 SEPARATOR_HINT = re.compile(rb'"?sep=([ -~\t])"?[\r\n]')
 MARKUP = re.compile(rb"\s*<(!doctype|html|\?xml)", re.I)
 CUT_TRIES = 50
+NOTE_BYTES = 16_384
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,10 @@ class Shape:
     layout: Layout
     top_lines: int
     """How many lines come before the data."""
+
+    @property
+    def empty(self) -> pa.Table:
+        return pa.table({name: pa.nulls(0) for name in self.layout.names})
 
     def parse(self, data: bytes) -> pa.Table:
         read, parse, convert = self._options
@@ -108,6 +120,7 @@ def read(source: Source) -> Iterator[Batch]:
 def _batches(blocks: Iterator[Block], shape: Shape, source: Source) -> Iterator[Batch]:
     at_top, ends_file = source.span.start == 0, source.span.stop >= source.span.size
     open_row = b""
+    notes: list[Reject] = []
     for data, line, lines, last in blocks:
         if at_top:
             top = sum(map(len, _first_lines(data, shape.top_lines)))
@@ -117,6 +130,8 @@ def _batches(blocks: Iterator[Block], shape: Shape, source: Source) -> Iterator[
             data, line, lines = open_row + data, line - carried, lines + carried
         data, open_row = shape.dialect.plain(data), b""
         is_end = last and ends_file
+        if is_end:
+            data, lines, notes = _without_notes(data, line, lines, shape)
         has_total = is_end and _may_end_in_total(data)
         needs_care = has_total or (at_top and shape.layout.units is not None)
         at_top = False
@@ -127,10 +142,31 @@ def _batches(blocks: Iterator[Block], shape: Shape, source: Source) -> Iterator[
             continue
         screen = Screen(shape.dialect, shape.layout, source.notices)
         kept, rejects, open_row = screen.sift(data, line, is_end, has_total)
-        empty = pa.table({name: pa.nulls(0) for name in shape.layout.names})
-        yield Batch(shape.parse(kept) if kept else empty, rejects)
+        yield Batch(shape.parse(kept) if kept else shape.empty, rejects)
     if open_row:
         raise BadCut
+    if notes:
+        yield Batch(shape.empty, notes)
+
+
+def _without_notes(
+    data: bytes, line: int, lines: int, shape: Shape
+) -> tuple[bytes, int, list[Reject]]:
+    """The last block and its number of lines, less the notes below the table."""
+    tail = data[-NOTE_BYTES:].splitlines(keepends=True)[len(data) > NOTE_BYTES :][-MAX_NOTE_ROWS:]
+    rows = [next(shape.dialect.reader([text.decode()]), []) for text in tail]
+    count = shape.layout.count_notes(rows)
+    end = len(data) - sum(map(len, tail[len(tail) - count :]))
+    # With a quote left open, they are the last lines of a cell.
+    if not count or data.count(shape.dialect.quote.encode() or b"\0", 0, end) % 2:
+        return data, lines, []
+    found = [
+        (line + lines + at, tail[at].decode().rstrip("\r\n"))
+        for at in range(-count, 0)
+        if "".join(rows[at]).strip()
+    ]
+    notes = [Reject(place, number, FOOTNOTE, text) for place, (number, text) in enumerate(found)]
+    return data[:end], lines - count, notes
 
 
 def _clean_table(data: bytes, lines: int, shape: Shape) -> pa.Table | None:

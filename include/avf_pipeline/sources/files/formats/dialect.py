@@ -11,6 +11,9 @@ from avf_pipeline.settings.read import SPACES, ReadSettings
 from avf_pipeline.sources.files.limits import MAX_ROW_BYTES, Unreadable
 
 SEPARATORS = ",;\t|"
+UNUSED = "\x1f"
+RARE_SEPARATOR = re.compile(r"(?<=[^\W\d]|\s)([~^:\x01¦§]|[^\w\s\"'./-]{2,3})(?=[\w\s])")
+"""Such as `::` or `~|~`, after a name."""
 SAMPLE_CHARACTERS = 20_000
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
@@ -21,15 +24,17 @@ class Dialect:
     separator: str
     quote: str
     padded: bool = False
-    """Spaces follow each separator, even before a quote."""
+    """Spaces may come before a cell, even before its quote."""
 
     @property
     def delimiter(self) -> str:
         """What separates the cells after `plain`."""
-        return "\t" if self.separator == SPACES else self.separator
+        if self.separator == SPACES:
+            return "\t"
+        return self.separator if len(self.separator.encode()) == 1 else UNUSED
 
     def plain(self, data: bytes) -> bytes:
-        """The same rows without the spaces that line up their cells."""
+        """The same rows with a delimiter of one byte, and no spaces that line up their cells."""
         quote = self.quote.encode()
         has_quotes = bool(quote) and quote in data
         quoted = b"(%b[^%b]*%b)" % (quote, quote, quote)
@@ -38,9 +43,13 @@ class Dialect:
                 return b"".join(b"\t".join(line.split()) + b"\n" for line in data.splitlines())
             data = re.sub(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)", b"", data)
             return re.sub(quoted + rb"|[ \t]+", lambda found: found[1] or b"\t", data)
+        delimiter, separator = self.delimiter.encode(), self.separator.encode()
+        if separator != delimiter:
+            if not has_quotes:
+                return data.replace(separator, delimiter)
+            data = re.sub(quoted + b"|" + re.escape(separator), lambda m: m[1] or delimiter, data)
         if self.padded and has_quotes:
-            after = re.escape(self.separator.encode())
-            return re.sub(quoted + rb"|(?<=%b) +" % after, rb"\1", data)
+            return re.sub(quoted + rb"|(?<![^%b\r\n]) +" % re.escape(delimiter), rb"\1", data)
         return data
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
@@ -61,6 +70,9 @@ def find_dialect(sample: str, name: str, settings: ReadSettings, hint: str | Non
     lines = [line for line in re.split("[\r\n]", bare) if line.strip()]
     separator = settings.delimiter or hint or _separator(sample, lines, name)
     padded = any(0 < line.count(separator) == line.count(f"{separator} ") for line in lines[-3:])
+    if quote and not padded:
+        marked = re.sub(f"{quote}[^{quote}]*{quote}", quote, sample)
+        padded = bool(re.search(f"(?m)(^|{re.escape(separator)}) +{quote}", marked))
     return Dialect(separator, quote, padded)
 
 
@@ -69,6 +81,8 @@ def _separator(sample: str, lines: list[str], name: str) -> str:
     candidates = [mark for mark in SEPARATORS if all(mark in line for line in lines)] or [
         mark for mark in SEPARATORS if _is_in_most(mark, lines) or _is_in_most(mark, lines[-5:])
     ]
+    if rare := _rare_separator(lines, candidates):
+        return rare
     if not candidates:
         return SPACES if _is_aligned(lines, name) else _absent_separator(sample)
     if len(candidates) == 1:
@@ -87,6 +101,17 @@ def _separator(sample: str, lines: list[str], name: str) -> str:
     return chosen
 
 
+def _rare_separator(lines: list[str], usual: list[str]) -> str | None:
+    """It stands in the first line, as often in most others, and leaves no usual separator."""
+    for mark in dict.fromkeys(RARE_SEPARATOR.findall(lines[0] if lines else "")):
+        regular = sum(line.count(mark) == lines[0].count(mark) for line in lines)
+        rest = lines[0].replace(mark, "")
+        is_alone = not any(other in rest for other in usual) and set(mark) - set(",;")
+        if mark == mark[::-1] and is_alone and regular >= 0.8 * len(lines) > 1:
+            return mark
+    return None
+
+
 def _is_in_most(mark: str, lines: list[str]) -> bool:
     return 2 * sum(mark in line for line in lines) >= len(lines)
 
@@ -103,4 +128,4 @@ def _is_aligned(lines: list[str], name: str) -> bool:
 
 def _absent_separator(sample: str) -> str:
     """A single column may hold the odd comma."""
-    return "," if "," not in sample else "\x1f"
+    return "," if "," not in sample else UNUSED

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
@@ -18,12 +19,20 @@ from python_calamine import (
 )
 
 from avf_pipeline.sources.files.formats.columns import as_column
-from avf_pipeline.sources.files.formats.layout import SAMPLE_ROWS, TOTAL, Layout, find_layout
+from avf_pipeline.sources.files.formats.layout import (
+    FOOTNOTE,
+    MAX_NOTE_ROWS,
+    SAMPLE_ROWS,
+    TOTAL,
+    Layout,
+    find_layout,
+)
 from avf_pipeline.sources.files.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, MB, Unreadable
 from avf_pipeline.sources.files.source import Batch, Reject, Source
 
 BATCH_CELLS = 1_000_000
 DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>/]*>\s*<(?:\w+:)?(?:v|is|f)\b')
 
 
 def read(source: Source) -> Iterator[Batch]:
@@ -42,7 +51,29 @@ def read(source: Source) -> Iterator[Batch]:
     layout = find_layout([_texts(cells) for _, cells in sample], source.settings)
     if layout is not None:
         source.notices.update(layout.notices)
-        yield from _batches(chain(sample[layout.top :], rows), layout, source)
+        notes: list[Reject] = []
+        body = _without_notes(chain(sample[layout.top :], rows), layout, notes)
+        yield from _batches(body, layout, source)
+        yield Batch(pa.table({}), notes)
+
+
+def _without_notes(
+    rows: Iterator[tuple[int, list[Any]]], layout: Layout, notes: list[Reject]
+) -> Iterator[tuple[int, list[Any]]]:
+    """The table's rows. The notes below it go to `notes`."""
+    tail: deque[tuple[int, list[Any]]] = deque()
+    for row in rows:
+        if tail and row[0] > tail[-1][0] + 1:
+            tail.append((row[0] - 1, [None]))  # The sample has left out the blank rows.
+        tail.append(row)
+        while len(tail) > MAX_NOTE_ROWS:
+            yield tail.popleft()
+    texts = [_texts(cells) for _, cells in tail]
+    end = len(tail) - layout.count_notes(texts)
+    yield from islice(tail, end)
+    for (number, _), (text, *_) in list(zip(tail, texts, strict=True))[end:]:
+        if text:
+            notes.append(Reject(len(notes), number, FOOTNOTE, text))
 
 
 def _numbered_rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
@@ -122,11 +153,28 @@ def _check_size(stream: IO[bytes]) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
         raise Unreadable(f"it unpacks to more than the limit of {MAX_WORKBOOK_BYTES // MB:,} MB")
     for name in archive.namelist():
-        if "/worksheets/" in name and (found := DIMENSION.search(archive.open(name).read(4096))):
-            letters = enumerate(reversed(found[1]))
-            columns = sum((letter - ord("A") + 1) * 26**place for place, letter in letters)
-            if columns * int(found[2]) > MAX_SHEET_CELLS:
+        stated = DIMENSION.search(archive.open(name).read(4096)) if "/worksheets/" in name else None
+        # The stated size includes cells that only have a format.
+        if stated and _cells_up_to(*stated.groups()) > MAX_SHEET_CELLS:
+            column, row = _last_filled(archive.open(name))
+            if _cells_up_to(column, row) > MAX_SHEET_CELLS:
                 raise Unreadable(
-                    f"a sheet reaches cell {(found[1] + found[2]).decode()}, past the limit of"
+                    f"a sheet reaches cell {(column + row).decode()}, past the limit of"
                     f" {MAX_SHEET_CELLS:,} cells: delete stray cells, or save it as CSV"
                 )
+
+
+def _cells_up_to(column: bytes, row: bytes) -> int:
+    letters = enumerate(reversed(column))
+    return int(row) * sum((letter - ord("A") + 1) * 26**place for place, letter in letters)
+
+
+def _last_filled(sheet: IO[bytes]) -> tuple[bytes, bytes]:
+    """The last column and row that hold a value, or the first that are past the limit."""
+    column, row, data = b"A", b"1", b""
+    while _cells_up_to(column, row) <= MAX_SHEET_CELLS and (block := sheet.read(MB)):
+        data = data[-256:] + block
+        if found := FILLED_CELL.findall(data):
+            column = max(column, *{letters for letters, _ in found}, key=lambda c: (len(c), c))
+            row = found[-1][1]
+    return column, row

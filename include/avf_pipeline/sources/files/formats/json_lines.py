@@ -9,7 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from avf_pipeline.sources.files.cells.plain import LARGE
 from avf_pipeline.sources.files.formats.columns import PYTHON_TYPES, as_column, flat_table
+from avf_pipeline.sources.files.formats.json_tables import find_rows
 from avf_pipeline.sources.files.limits import MAX_JSON_DOCUMENT_BYTES, MAX_NESTING, MB, Unreadable
 from avf_pipeline.sources.files.names import check_width, tidy
 from avf_pipeline.sources.files.source import Batch, Reject, Source, not_text
@@ -18,8 +20,9 @@ BATCH_CELLS = 250_000
 ARROW_CELLS = 10_000_000
 DOCUMENT = re.compile(rb"\s*(\[|\{[ \t]*[\r\n]\s*\")")
 """An array, or an object laid out over several lines."""
+UNFINISHED = re.compile(rb"\s*\{[^\r\n]*?(?:[\[{,][ \t]*[\r\n]|[\r\n]\s*[,\]}\"])")
+"""An object that goes on after its first line."""
 LINES_NAME = re.compile(r"\.(jsonl|ndjson)\b", re.I)
-ENVELOPES = ("data", "events", "records", "results", "rows", "value")
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 
 
@@ -33,9 +36,9 @@ def read(source: Source) -> Iterator[Batch]:
             is_one_line = (
                 block.last and block.lines == 1 and LINES_NAME.search(source.span.name) is None
             )
-            if is_one_line or DOCUMENT.match(block.data):
+            if is_one_line or is_document(block.data, source.span.name):
                 data = chain([block.data], (rest.data for rest in blocks))
-                yield from _document(data, source.notices)
+                yield from _document(data, source)
                 return
         known = source.memo.get(__name__) or _fields(block.data[: MB // 16].splitlines()[:50])
         table = _by_arrow(block.data, block.lines, known)
@@ -49,21 +52,35 @@ def read(source: Source) -> Iterator[Batch]:
         source.memo[__name__] = known
 
 
+def is_document(start: bytes, name: str) -> bool:
+    """Whether a file is one JSON value over several lines, and not a value on each."""
+    return bool(DOCUMENT.match(start) or (UNFINISHED.match(start) and not LINES_NAME.search(name)))
+
+
 def read_lines(lines: Iterable[bytes], first_line: int = 1) -> Iterator[Batch]:
     filled = ((number, line) for number, line in enumerate(lines, first_line) if line.strip())
     return _batches((number, line, _loads(line)) for number, line in filled)
 
 
+def _fraction(text: str) -> float | str:
+    """One that a float would round stays text, for the rules of text to read exactly."""
+    number = float(text)
+    return text if abs(number) >= LARGE and repr(number) != text else number
+
+
+_DECODER = json.JSONDecoder(parse_float=_fraction)
+
+
 def _loads(line: bytes) -> Any:
     try:
-        return json.loads(line.decode())
+        return _DECODER.decode(line.decode())
     except RecursionError:
         return Unreadable(TOO_DEEP)
     except ValueError as error:
         return Unreadable(f"not JSON ({getattr(error, 'msg', 'unreadable text')})")
 
 
-def _document(blocks: Iterable[bytes], notices: set[str]) -> Iterator[Batch]:
+def _document(blocks: Iterable[bytes], source: Source) -> Iterator[Batch]:
     data = bytearray()
     for block in blocks:
         data += block
@@ -73,18 +90,8 @@ def _document(blocks: Iterable[bytes], notices: set[str]) -> Iterator[Batch]:
     values = _loads(bytes(data))
     if isinstance(values, Unreadable):
         raise values
-    if not isinstance(values, list):
-        values = _unwrapped(values, notices)
+    values = find_rows(values, source.settings.records, source.notices)
     return _batches((number, None, value) for number, value in enumerate(values, 1))
-
-
-def _unwrapped(document: Any, notices: set[str]) -> list[Any]:
-    """Web services and CloudTrail put their rows in one field of an object."""
-    for key, value in document.items() if isinstance(document, dict) else ():
-        if key.lower() in ENVELOPES and type(value) is list and set(map(type, value)) <= {dict}:
-            notices.add(f"read the objects in {key!r} as rows, and no other field")
-            return value
-    return [document]
 
 
 def _batches(values: Iterable[tuple[int, bytes | None, Any]]) -> Iterator[Batch]:
@@ -171,7 +178,7 @@ def _by_arrow(data: bytes, lines: int, fields: pa.StructType | None) -> pa.Table
     except (pa.ArrowInvalid, Unreadable):
         return None
     floats = (column for column in table.columns if column.type == pa.float64())
-    is_exact = all((pc.max(pc.abs(column)).as_py() or 0) < 2**53 for column in floats)
+    is_exact = all((pc.max(pc.abs(column)).as_py() or 0) < LARGE for column in floats)
     if len(table) != lines or not is_exact:
         return None
     # The fields may have been learnt from another file.

@@ -20,9 +20,18 @@ FIGURES = r"[-+−(]?[$€£¥₹]?[.,]?\d[\d\s.,:/'+TZ-]*([eE][-+]?\d+)?\s?([%$
 VALUE = re.compile(f"{FIGURES}|(?i:true|false)")
 BOOLEANS = ("true", "false")
 TOTAL = r"(?i:(grand )?totals?|sum):?"
+COMMENT = ("#", "//")
+NOTE = re.compile(r"[#*†©]|//|\[\d\] |[^\W\d][\w ]{0,20}: ")
+MAX_NOTE_ROWS = 30
 
 BLANK = "skipped rows that hold no value"
 REPEATED_HEADER = "skipped rows that repeat the header"
+SHORT_ROWS = (
+    "took the cells that short rows lack as missing (the short_rows setting says otherwise)"
+)
+UNITS = "a row of units below the header"
+TOTALS = "a totals row below the table"
+FOOTNOTE = "a note below the table"
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,27 @@ class Layout:
     """How many rows come before the data."""
     units: Header | None
     notices: tuple[str, ...]
+    fewest_fields: int
+    """A row may end after so many."""
+    first_words: int | None
+    """The most words seen in the first column. None if rows may hold nothing but that column."""
+
+    def count_notes(self, tail: Sequence[Row]) -> int:
+        """How many of a file's last rows are notes below the table, or blank."""
+        rows, start = list(map(_trimmed, tail)), len(tail)
+        for at in reversed(range(len(rows) if len(self.names) > 1 else 0)):
+            cells, is_apart = rows[at], at > 0 and not rows[at - 1]
+            if not cells:
+                continue
+            is_labelled = NOTE.match(cells[0])
+            if len(cells) > 1 and not (is_labelled and len(tail[at]) != len(self.names)):
+                break
+            words = len(cells[0].split())
+            most = self.first_words
+            stands_out = most is not None and (is_labelled or words > max(3, 2 * most))
+            if stands_out or (is_apart and words > 1):
+                start = at
+        return len(rows) - start
 
     def skips(self, row: Row) -> str | None:
         """The notice, where a row is no row of the table."""
@@ -44,12 +74,12 @@ class Layout:
 
     def fault(self, row: Row, is_last: bool) -> str | None:
         """The cause, where a row is to be set aside."""
-        if len(row) != len(self.names):
+        if not self.fewest_fields <= len(row) <= len(self.names):
             return f"{counted(len(row), 'field')}, where the table has {len(self.names):,}"
         cells = _trimmed(row)
         if cells == self.units:
-            return "a row of units below the header"
-        return "a totals row below the table" if is_last and _is_total(cells) else None
+            return UNITS
+        return TOTALS if is_last and _is_total(cells) else None
 
 
 def find_layout(grid: Sequence[Row], settings: ReadSettings) -> Layout | None:
@@ -57,7 +87,7 @@ def find_layout(grid: Sequence[Row], settings: ReadSettings) -> Layout | None:
     places = [place for place, row in enumerate(grid) if any(cell.strip() for cell in row)]
     if not places:
         return None
-    width = _usual_width([len(grid[place]) for place in places])
+    width = usual = _usual_width([len(grid[place]) for place in places])
     check_width(width)
     rows = [_trimmed(grid[place]) for place in places]
     fits = [len(grid[place]) == width for place in places]
@@ -89,6 +119,10 @@ def find_layout(grid: Sequence[Row], settings: ReadSettings) -> Layout | None:
         top=places[titles] + has_header,
         units=below[0] if has_header and _is_units(below) else None,
         notices=(*notices, *repeats),
+        fewest_fields={True: 1, False: width, None: usual if usual > 1 else width}[
+            settings.short_rows
+        ],
+        first_words=_first_words(below),
     )
 
 
@@ -97,6 +131,13 @@ def _trimmed(row: Row) -> Header:
     while cells and not cells[-1]:
         cells.pop()
     return tuple(cells)
+
+
+def _first_words(rows: list[Header]) -> int | None:
+    table = list(dropwhile(lambda row: len(row) == 1 or NOTE.match(row[0]), reversed(rows)))
+    if not table or any(len(row) == 1 and " " in row[0] for row in table):
+        return None
+    return max(len(row[0].split()) for row in table)
 
 
 def _filled(row: Row) -> int:
@@ -114,19 +155,28 @@ def _usual_width(widths: list[int]) -> int:
 def _count_titles(rows: list[Header], body: list[Header]) -> int:
     """Rows are titles only if a full row of names follows them: else they may be sparse data."""
     used = len({place for row in body[len(body) // 2 :] for place, cell in enumerate(row) if cell})
+    rest = list(dropwhile(lambda row: row[0].startswith(COMMENT), rows))
+    # Without a header below it, `# id,name` is the header.
+    is_headed = len(rows) > len(rest) > 2 and _is_surely_header(rest[0], rest[1:])
     for titles, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        is_comment = row[0].startswith("#") and len(row) != len(body[-1])
+        is_comment = row[0].startswith(COMMENT) and (len(row) != len(body[-1]) or is_headed)
         # Data frames write their index under an empty name.
         if is_comment or _filled(row) + (not row[0] and _filled(row) > 1) < used:
             continue
         if not titles or not rows[titles + 1 :]:
             return 0
-        above = [title for title in rows[:titles] if not title[0].startswith("#")]
+        above = [title for title in rows[:titles] if not title[0].startswith(COMMENT)]
         if _names_over_values(row, rows[titles + 1 :]) and not _is_units(rows[titles:]):
             return titles
         is_brief = all(2 * _filled(title) <= used and title[0] for title in above)
         return titles if not above or (is_brief and _reads_as_names(row, rows[titles + 1 :])) else 0
     return 0
+
+
+def _is_surely_header(row: Header, below: list[Header]) -> bool:
+    is_categorical = 2 * _recurring(below[0], below[1:]) >= len(row)
+    is_unlike = is_categorical and _reads_as_names(row, below) and not _recurring(row, below)
+    return (_names_over_values(row, below) or is_unlike) and not _is_units([row, *below])
 
 
 def _has_header(first: Header, below: list[Header], settings: ReadSettings) -> tuple[bool, bool]:

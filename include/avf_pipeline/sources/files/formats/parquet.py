@@ -1,25 +1,21 @@
 """Parquet, a few row groups at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from avf.table.parquet import open_file
-from avf_pipeline.sources.files.formats.columns import flat_table
-from avf_pipeline.sources.files.limits import MB, Unreadable, is_storage_fault
+from avf_pipeline.sources.files.formats.columns import BATCH_BYTES, corruption, flat_tables
+from avf_pipeline.sources.files.limits import MB
 from avf_pipeline.sources.files.names import check_width
 from avf_pipeline.sources.files.source import Batch, Source, Span
 
 BATCH_CELLS = 2_000_000
-BATCH_BYTES = 32 * MB
 
 
 def read(source: Source) -> Iterator[Batch]:
-    with source.seekable() as stream, corruption():
+    with source.seekable() as stream, corruption("Parquet"):
         file = open_parquet(stream)
         for group in _groups(file.metadata, source.span):
             size = file.metadata.row_group(group)
@@ -28,9 +24,7 @@ def read(source: Source) -> Iterator[Batch]:
                 BATCH_BYTES * size.num_rows // max(1, size.total_byte_size),
             )
             for batch in file.iter_batches(max(1, rows), [group], use_threads=False):
-                step = _rows_that_fit(batch)
-                for start in range(0, len(batch), step):
-                    yield Batch(flat_table(batch.slice(start, step)), [])
+                yield from (Batch(table, []) for table in flat_tables(batch))
 
 
 def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
@@ -52,23 +46,6 @@ def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
         buffer_size=min(MB, 128 * MB // (metadata.num_columns + 1)),
         page_checksum_verification=True,
     )
-
-
-@contextmanager
-def corruption() -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-        if is_storage_fault(error):
-            raise
-        cause = str(error).partition("\n")[0].partition(". ")[0]
-        raise Unreadable(f"the Parquet file is cut short or corrupt ({cause})") from None
-
-
-def _rows_that_fit(batch: pa.RecordBatch) -> int:
-    encoded = (column for column in batch.columns if pa.types.is_dictionary(column.type))
-    longest = (pc.max(pc.binary_length(column.dictionary)).as_py() or 0 for column in encoded)
-    return max(1, BATCH_BYTES // (sum(longest) + 1))
 
 
 def _groups(metadata: pq.FileMetaData, span: Span) -> range:

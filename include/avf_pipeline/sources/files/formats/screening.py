@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf_pipeline.sources.files.formats.dialect import Dialect
-from avf_pipeline.sources.files.formats.layout import Layout
+from avf_pipeline.sources.files.formats.layout import SHORT_ROWS, Layout
 from avf_pipeline.sources.files.limits import MAX_ROW_BYTES
 from avf_pipeline.sources.files.source import Reject
 
@@ -70,7 +70,10 @@ class Screen:
                 text = b"".join(lines[at:done]).decode().rstrip("\r\n")
                 rejects.append(Reject(len(kept) + len(rejects), line + at, cause, text))
             else:
-                self.dialect.writer(row := io.StringIO()).writerow(cells)
+                assert cells is not None
+                if absent := len(self.layout.names) - len(cells):
+                    self.notices.add(SHORT_ROWS)
+                self.dialect.writer(row := io.StringIO()).writerow(cells + [""] * absent)
                 kept.append(row.getvalue().encode())
         return b"".join(kept + lines[done:]), rejects, b""
 

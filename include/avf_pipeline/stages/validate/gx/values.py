@@ -50,7 +50,8 @@ def _typed(value: Any, kind: pa.DataType) -> Any:
     ):
         return value
     text = as_text(pa.array([value]))
-    typed = (text if is_text(kind) else read_as(text, kind))[0].as_py()
+    cell = text if is_text(kind) else read_as(text, kind)
+    typed = (as_text(cell) if pa.types.is_time(kind) else cell)[0].as_py()
     return value if typed is None else typed
 
 
