@@ -154,7 +154,7 @@ def _without_notes(
 ) -> tuple[bytes, int, list[Reject]]:
     """The last block and its number of lines, less the notes below the table."""
     tail = data[-NOTE_BYTES:].splitlines(keepends=True)[len(data) > NOTE_BYTES :][-MAX_NOTE_ROWS:]
-    rows = [next(shape.dialect.reader([text.decode()]), []) for text in tail]
+    rows: list[list[str]] = [next(shape.dialect.reader([text.decode()]), []) for text in tail]
     count = shape.layout.count_notes(rows)
     end = len(data) - sum(map(len, tail[len(tail) - count :]))
     # With a quote left open, they are the last lines of a cell.
