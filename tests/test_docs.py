@@ -44,6 +44,8 @@ def test_the_library_example_runs_as_written():
 @pytest.mark.parametrize("words", commands(), ids=" ".join)
 def test_each_command_has_the_flags_shown(words):
     command = main.get_command(click.Context(main), words[0])
+    if isinstance(command, click.Group):
+        command = command.commands[words[1]]
     flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}
     assert {word for word in words if word.startswith("--")} <= flags
 

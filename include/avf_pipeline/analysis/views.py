@@ -9,12 +9,13 @@ from avf.counting.reasons import reason_of
 from avf.counting.roles import user_columns
 from avf.model.detector import Model
 from avf.options import ROW, STRAY_PREFIX, Options
-from avf.results import MASK, ColumnView, Distribution, Level, Role, ShownRow
+from avf.results import MASK, Alarm, Cause, ColumnView, Distribution, Level, Role, ShownRow
 from avf.scoring.scores import SCORE_BINS, SIGNS, ScoreState, score_bins
 from avf.table.chunks import TableChunk
 from avf.table.values import as_text, is_text
 
 MOST_LEVELS = 12
+LONGEST_CELL = 1000
 ROLES: dict[str, Role] = {"time": "time", "number": "number"}
 
 
@@ -22,17 +23,37 @@ def rows_numbered(table: pa.Table, numbers: np.ndarray | list[int]) -> pa.Table:
     return table.take(np.searchsorted(table[ROW].to_numpy(), np.array(numbers, np.int64)))
 
 
-def cells_of(table: pa.Table, options: Options) -> list[list[str | None]]:
-    """Each row's cells as they came, but masked where they are sensitive."""
+def shown_column(table: pa.Table, name: str, options: Options) -> pa.Array:
+    """The cells as they came. Of a sensitive column, even which are missing is masked."""
+    if name in options.sensitive:
+        return pa.repeat(MASK, len(table))
+    column = table[name]
+    text = column.cast(pa.string()) if is_text(column.type) else as_text(column)
+    if STRAY_PREFIX + name in table.schema.names:
+        return pc.coalesce(table[STRAY_PREFIX + name].cast(pa.string()), text)
+    return text
+
+
+def cells_of(
+    table: pa.Table, options: Options, longest: int | None = LONGEST_CELL
+) -> list[list[str | None]]:
     columns = []
     for name in user_columns(table.schema):
-        column = table[name]
-        text = column.cast(pa.string()) if is_text(column.type) else as_text(column)
-        if STRAY_PREFIX + name in table.schema.names:
-            text = pc.coalesce(table[STRAY_PREFIX + name].cast(pa.string()), text)
-        cells = text.to_pylist()
-        columns.append([cell and MASK for cell in cells] if name in options.sensitive else cells)
+        text = shown_column(table, name, options)
+        if longest:
+            cut = pc.utf8_replace_slice(text, longest, 1 << 31, "…")
+            text = pc.if_else(pc.greater(pc.utf8_length(text), longest), cut, text)
+        columns.append(text.to_pylist())
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def example_row(row: int, cells: list[str | None], columns: list[str], reason: str) -> ShownRow:
+    return ShownRow(row, cells, reason, [Cause(columns, reason, 0, 0)] if reason else [])
+
+
+def example_rows(table: pa.Table, alarm: Alarm, reason: str, options: Options) -> list[ShownRow]:
+    numbered = zip(table[ROW].to_pylist(), cells_of(table, options), strict=True)
+    return [example_row(row, cells, alarm.columns, reason) for row, cells in numbered]
 
 
 def ranked_rows(state: ScoreState, model: Model, options: Options) -> list[ShownRow]:

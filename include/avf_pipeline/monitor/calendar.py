@@ -1,11 +1,14 @@
-"""The days of the week on which a data set has no data."""
+"""What follows the calendar: the weekdays that have no data, and columns that name the day."""
 
 import datetime as dt
-from collections.abc import Collection
+import re
+import statistics
+from collections.abc import Collection, Iterable
 
 from avf_pipeline.settings.dataset import WEEKDAYS
 
 LEAST_WEEKS = 2
+_CALENDAR_WORD = re.compile("year|quarter|season|month|week|day|date|period|batch", re.IGNORECASE)
 
 
 def is_closed(
@@ -26,3 +29,23 @@ def is_closed(
     empty = [d for d in without_data if d.weekday() == day.weekday() and within_a_working_week(d)]
     opened = [d for d in with_data if d.weekday() == day.weekday()]
     return len(empty) >= LEAST_WEEKS + len(opened)
+
+
+def follows_calendar(
+    name: str, dates: list[dt.date], values: list[dict[str, int]], rows: Iterable[float]
+) -> bool:
+    """Whether a column says which day, week or batch it is. `values` has each day's counts.
+
+    Such a column has one value all day, or two where the days are another time zone's.
+    """
+    commonest = [next(iter(day), None) for day in values]
+    held = [sum(list(day.values())[:2]) / n for day, n in zip(values, rows, strict=True)]
+    if statistics.median(held[:-1]) < 0.999:
+        return False
+    if _CALENDAR_WORD.search(name) or len(set(commonest[:-1])) > 4:
+        return True
+    if statistics.median(len(day) for day in values[:-1]) > 1:
+        return False
+    # A month does not change within a short window, and so shows itself only as it turns.
+    turned = dates[-1].month != dates[-2].month and len(values[-1]) == 1
+    return turned or len(set(commonest[:-1])) > 1

@@ -1,119 +1,164 @@
-"""Whether anything is unusual for this data set, by thresholds learned from its past."""
+"""A day's verdict: its alarms less those that are muted or accepted, and one sentence on them."""
 
-import datetime
-import math
-from dataclasses import dataclass
+import datetime as dt
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from avf.model.detector import Model
-from avf.results import DayStats, Pattern, Usual, Verdict
+from avf.results import Alarm, Pattern, Verdict
 from avf.table.values import counted, share_text
-from avf_pipeline.monitor.past import DEVIATIONS, Past, ceiling
-from avf_pipeline.monitor.volume import usual_volume
+from avf_pipeline.outcome import CheckResult
+from avf_pipeline.settings.mutes import Mute
 
-LEAST_LOW_STEP = 0.05
-MANY_FLAGGED = 0.01
+ACCEPTED = "Accepted as the new normal"
+MOST_REASONS = 10
+FINDINGS_OF_KIND = {
+    "new_values": "rare_value",
+    "mix": "rare_value",
+    "format": "stray",
+    "extreme": "out_of_range",
+    "missing": "missing",
+}
+"""For some kinds of alarm, the kind of finding that flags the same rows one by one."""
+RULE_FINDINGS = ("broken_relation", "broken_pair")
+MANY_BREAKS, MANY_TIMES = 0.1, 10
 
 
 @dataclass(frozen=True)
-class Today:
-    stats: DayStats
-    patterns: list[Pattern]
-    severe: set[str]
-    """The patterns that are more than the next step in a tail that the baseline shows."""
-    shifted_before: dict[str, np.ndarray]
-    """For each shift, whether each baseline day had it."""
-    low_share: float
-    """Of the sampled rows that no mute covers."""
-    sampled: int
-    schema_notice: str | None
+class Silenced:
+    """What people have said not to raise, as of one day."""
+
+    date: dt.date | None = None
+    mutes: Sequence[Mute] = ()
+    accepted: Sequence[tuple[str, dt.date]] = ()
+    """Each alarm's id, and the day on which it was accepted."""
+
+    def reason(self, *ids: str) -> str | None:
+        """Expiry goes by the data's date, so that a rerun gives the same result."""
+        live = (m for m in self.mutes if self.date is None or self.date <= m.expires)
+        return next((mute.reason for mute in live if mute.pattern in ids), None)
+
+    def apply(self, alarm: Alarm) -> Alarm | None:
+        """None for an alarm that was accepted on an earlier day, and has lasted since."""
+        for name, date in self.accepted:
+            if name == alarm.id and (alarm.since or "") <= str(date):
+                return replace(alarm, muted=ACCEPTED) if date == self.date else None
+        ids = [alarm.id]
+        # Which of its columns an alarm is named after may differ from day to day.
+        for name in alarm.columns:
+            ids += [f"{alarm.kind}:{name}", f"surge:{name}"]
+            ids.append(f"{FINDINGS_OF_KIND.get(alarm.kind)}:{name}")
+        return replace(alarm, muted=self.reason(*ids))
 
 
-def judge_alone(flagged: int, rows: int, patterns: list[Pattern], notice: str | None) -> Verdict:
-    """With no past to learn from, any finding is worth a look."""
-    reasons = ([notice] if notice else []) + [_line(p) for p in patterns if not p.muted]
-    if not reasons:
-        return Verdict(False, f"No findings in {counted(rows)}")
-    headline = f"{counted(len(patterns), 'pattern')}, {flagged:,} of {counted(rows)} flagged"
-    return Verdict(True, headline if flagged and not notice else reasons[0], reasons[:10])
+def verdict_of(alarms: Sequence[Alarm], quiet: str, learning: bool = False) -> Verdict:
+    """`quiet` is the headline where no alarm stands and none is muted."""
+    live = [alarm for alarm in alarms if not alarm.muted]
+    muted = [alarm for alarm in alarms if alarm.muted]
+    headline = live[0].text if live else quiet
+    if muted and not live:
+        others = f", and {len(muted) - 1} more" if len(muted) > 1 else ""
+        headline = f"Muted ({muted[0].muted}){others}: {muted[0].text}"
+    reasons = [alarm.text for alarm in live[:MOST_REASONS]]
+    return Verdict(bool(live), headline, reasons, alarms=live + muted, learning=learning)
 
 
-def judge_too_early(flagged: int, rows: int, patterns: list[Pattern]) -> Verdict:
-    """Nothing is known of what is usual, so only many findings ask for review."""
+def verdict_of_findings(
+    alarms: Sequence[Alarm], patterns: Sequence[Pattern], flagged: int, rows: int
+) -> Verdict:
+    """With no past days to say what is usual, any finding is worth a look."""
     live = [pattern for pattern in patterns if not pattern.muted]
-    many = min(flagged, sum(pattern.rows for pattern in live)) > max(10, MANY_FLAGGED * rows)
-    headline = f"Too little history to judge the day; {flagged:,} of {counted(rows)} flagged"
-    return Verdict(many, headline, [_line(pattern) for pattern in live[:10]] if many else [])
+    quiet = f"No findings in {counted(rows)}"
+    if patterns and not live:
+        quiet = f"Muted ({patterns[0].muted}): {_line(patterns[0])}"
+    verdict = verdict_of(alarms, quiet)
+    if live and not verdict.review:
+        verdict.headline = (
+            f"{counted(len(live), 'pattern')}, {flagged:,} of {counted(rows)} flagged"
+        )
+    verdict.reasons = [*verdict.reasons, *map(_line, live)][:MOST_REASONS]
+    verdict.review = bool(verdict.reasons)
+    return verdict
 
 
-def judge(today: Today, past: Past, model: Model) -> tuple[Verdict, list[DayStats]]:
-    """Also marks each pattern as new or recurring, and puts the unusual ones first."""
-    stats, past_rows = today.stats, past.pattern_rows(model)
-    for pattern in today.patterns:
-        had = today.shifted_before.get(pattern.id, past_rows[pattern.id] > 0)
-        pattern.new = not had.any()
-        pattern.first_seen = stats.date if pattern.new else str(past.dates[int(had.argmax())])
-    unusual = [p for p in today.patterns if not p.muted and _is_unusual(p, today, past, past_rows)]
-    today.patterns.sort(key=lambda p: (bool(p.muted), p not in unusual))
-
-    scores = past.sample.scores()
-    low_shares = past.mean_by_day(scores < model.lower)
-    flagged = np.minimum(sum(past_rows.values(), np.zeros(len(past.days))), past.rows)
-    daily = zip(past.dates, past.rows, flagged, low_shares, past.mean_by_day(scores), strict=True)
-    trend = [
-        DayStats(date.isoformat(), int(rows), round(flags), round(low * rows), round(mean, 6))
-        for date, rows, flags, low, mean in daily
-    ]
-    usual_flagged = Usual(*(round(q) for q in np.quantile(flagged, [0.1, 0.9])))
-    volumes = dict(zip(past.dates, past.rows.tolist(), strict=True))
-    usual_rows, allowed = usual_volume(datetime.date.fromisoformat(stats.date), volumes)
-
-    broad = [today.schema_notice] if today.schema_notice else []
-    if not allowed.low <= stats.rows <= allowed.high:
-        broad.append(f"{counted(stats.rows)} received; usually {_span(usual_rows)}")
-    broad += [_line(pattern) for pattern in unusual if pattern.kind == "surge"]
-    findings = [pattern for pattern in unusual if pattern.kind != "surge"]
-    reasons = broad + [_line(pattern) for pattern in findings]
-    sampled = max(1, min(today.sampled, int(np.median(past.sampled))))
-    if today.low_share > ceiling(low_shares, sampled, LEAST_LOW_STEP):
-        usually = share_text(float(np.median(low_shares)))
-        reasons.append(f"{share_text(today.low_share)} of the rows score low; usually {usually}")
-
-    found = counted(stats.flagged_rows) if stats.flagged_rows else "no rows"
-    counts = f"{found} flagged; usually {_span(usual_flagged)}"
-    if not reasons:
-        headline = f"Nothing unusual: {counts}"
-    elif len(findings) > 1 and not broad:
-        new = "new" if all(pattern.new for pattern in findings) else "unusual"
-        headline = f"{counted(len(findings), f'{new} pattern')}, {counts}"
-    else:
-        headline = reasons[0]
-    verdict = Verdict(bool(reasons), headline, reasons[:10], usual_rows, usual_flagged)
-    return verdict, [*trend, stats]
+def of_rejected_rows(rejected: int, scored: int) -> Iterator[Alarm]:
+    """Where there are no past days to say how many are usual."""
+    if rejected:
+        text = f"{rejected:,} of the rows could not be read"
+        yield Alarm("rejected", "rejected", text, rows=rejected, of=rejected + scored)
 
 
-def _is_unusual(
-    pattern: Pattern, today: Today, past: Past, past_rows: dict[str, np.ndarray]
-) -> bool:
-    if pattern.kind == "surge":
-        return True
-    expected = float(np.quantile(past_rows[pattern.id] / past.rows, 0.9)) * today.stats.rows
-    if pattern.id in today.severe and (pattern.new or pattern.kind == "out_of_range"):
-        return True
-    if pattern.kind == "broken_pair" and past.sample.count < past.rows.sum():
-        # Pairs are known from a sample, which easily misses a few rows a day.
-        expected = max(expected, today.stats.rows / past.sample.count)
-    elif pattern.new:
-        # Where patterns keep turning up for a day or two, one more of a row or two is no news.
-        fleeting = sum(0 < np.count_nonzero(rows) <= 2 for rows in past_rows.values())
-        return pattern.rows >= 3 or not fleeting
-    return pattern.rows > 2 * expected + DEVIATIONS * math.sqrt(expected + 1)
+def of_findings(
+    patterns: Sequence[Pattern], usual: Mapping[str, float], alarms: Sequence[Alarm], rows: int
+) -> Iterator[Alarm]:
+    """A rule between columns that many rows break at once, which no one column's profile shows."""
+    explained = {name for alarm in alarms for name in alarm.columns}
+    for pattern in patterns:
+        least = max(MANY_BREAKS, MANY_TIMES * usual.get(pattern.id, 0), MANY_TIMES / rows)
+        if pattern.kind in RULE_FINDINGS and pattern.rows >= least * rows:
+            if explained.isdisjoint(pattern.columns):
+                text = (
+                    f"{pattern.reason}: {pattern.rows:,} of {counted(rows)} "
+                    f"({share_text(pattern.rows / rows)}); "
+                    f"usually {share_text(usual.get(pattern.id, 0))}"
+                )
+                yield Alarm(
+                    pattern.id,
+                    "finding",
+                    text,
+                    pattern.columns,
+                    rows=pattern.rows,
+                    of=rows,
+                    since=pattern.first_seen if pattern.new else None,
+                    examples=pattern.examples,
+                    file=pattern.file,
+                )
+            explained |= set(pattern.columns)
+
+
+def with_checks(
+    verdict: Verdict,
+    checks: Sequence[CheckResult],
+    past: Mapping[dt.date, Sequence[CheckResult]],
+    silenced: Silenced,
+) -> Verdict:
+    """A failed check is an alarm, unless it fails on most days. Even then the headline says so."""
+    alarms: list[Alarm] = []
+    usual: list[str] = []
+    for check in (check for check in checks if not check.passed):
+        failed = {
+            date: any(c.description == check.description and not c.passed for c in past[date])
+            for date in sorted(past)
+        }
+        last_passed = max((date for date in failed if not failed[date]), default=dt.date.min)
+        before = [fails for date, fails in failed.items() if date <= last_passed]
+        text = f"Check failed: {check.description}" + f" ({check.observed})" * bool(check.observed)
+        if failed and 2 * sum(before) >= len(before):
+            usual.append(text)
+            continue
+        since = min((date for date in failed if date > last_passed), default=silenced.date)
+        text += f"; since {since}" * (since != silenced.date)
+        columns = [check.column] if check.column else []
+        alarm = Alarm(
+            f"check:{check.description}",
+            "check",
+            text,
+            columns,
+            since=str(since) if since else None,
+            unit="rows",
+        )
+        alarms += filter(None, [silenced.apply(replace(alarm, rows=check.failing_rows))])
+    if not alarms and not usual:
+        return verdict
+    quiet = verdict.headline
+    if usual and not verdict.review:
+        quiet = f"Nothing new. {usual[0]}, as on most days before"
+    joined = verdict_of([*verdict.alarms, *alarms], quiet, verdict.learning)
+    reasons = list(dict.fromkeys([*joined.reasons, *verdict.reasons]))[:MOST_REASONS]
+    headline = verdict.headline if verdict.review else joined.headline
+    return replace(
+        verdict, review=bool(reasons), headline=headline, reasons=reasons, alarms=joined.alarms
+    )
 
 
 def _line(pattern: Pattern) -> str:
     return f"{counted(pattern.rows)}: {pattern.reason}"
-
-
-def _span(usual: Usual) -> str:
-    return f"{usual.low:,}" if usual.low == usual.high else f"{usual.low:,} to {usual.high:,}"

@@ -1,7 +1,6 @@
-"""Which columns today and the baseline can be compared on, and what to say of the rest."""
+"""The columns that a model of the baseline must leave out, as they would make every row odd."""
 
 import datetime
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -16,14 +15,8 @@ from avf.table.values import as_numbers, as_text, is_only_markers, plain_type
 KINDS = {"text": "text", "number": "numbers", "time": "times", "date": "dates"}
 
 
-@dataclass(frozen=True)
-class Comparison:
-    leave_out: dict[str, str]
-    notice: str | None
-    """How the columns differ from the baseline's last day's."""
-
-
-def compare(head: pa.Table, merged: Summary, last: Summary, options: Options) -> Comparison:
+def differing(head: pa.Table, merged: Summary, options: Options) -> dict[str, str]:
+    """The columns that today and the baseline cannot be compared on, and why."""
     names = user_columns(head.schema)
     leave_out = {}
     for name, column in merged.columns.items():
@@ -36,15 +29,7 @@ def compare(head: pa.Table, merged: Summary, last: Summary, options: Options) ->
     leave_out |= {
         name: "new: the baseline lacks it" for name in names if name not in merged.columns
     }
-
-    gone = [name for name in last.columns if name not in names and name != options.label]
-    new = [name for name in names if name not in last.columns and name != options.label]
-    changes = [f"{_some(gone)} gone"] * bool(gone) + [f"{_some(new)} new"] * bool(new)
-    for name in filter(last.columns.__contains__, names):
-        before = merged if last.columns[name].only_markers else last
-        if change := _change(head[name], before, name, options):
-            changes.append(f"{name} {change}")
-    return Comparison(leave_out, f"The columns changed: {'; '.join(changes)}" if changes else None)
+    return leave_out
 
 
 def clocks(days: dict[datetime.date, Summary], options: Options) -> dict[str, str]:
@@ -101,8 +86,3 @@ def _change(today: pa.ChunkedArray, summary: Summary, name: str, options: Option
         if 2 * np.count_nonzero(~np.isnan(as_numbers(text))) >= present:
             return None
     return f"now holds {KINDS[kind]}, not {KINDS[before.kind]}"
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-    return f"{', '.join(names[:10])}{more} {'is' if len(names) == 1 else 'are'}"

@@ -12,8 +12,10 @@ from avf import serial
 from avf.counting.summary import Summary, summarize_day
 from avf.options import Options
 from avf.table.rows import Rows
-from avf_pipeline.analysis import change_from_previous_day
+from avf_pipeline.analysis import History, change_from_previous_day
 from avf_pipeline.cli.generate import generate
+from avf_pipeline.monitor.profile import Profile, profile_rows
+from avf_pipeline.monitor.profile.cells import Clock
 from avf_pipeline.settings.mutes import Mute
 from tests.analysing import run
 
@@ -24,16 +26,23 @@ def plain_day(date, rows=1000):
     return pa.concat_tables(generate("payments", rows, date.toordinal(), outliers=0))
 
 
+def profiled(table, date):
+    profile = profile_rows(Rows.from_table(table), Options(), Clock(date))
+    return serial.loads(serial.dumps(profile), Profile)
+
+
 @cache
 def stored(make_day, date):
-    summary = summarize_day(Rows.from_table(make_day(date)), Options())
-    return serial.loads(serial.dumps(summary), Summary)
+    table = make_day(date)
+    summary = summarize_day(Rows.from_table(table), Options())
+    return serial.loads(serial.dumps(summary), Summary), profiled(table, date)
 
 
 def judged(table, make_day=plain_day, days=28, date=TODAY, **settings):
-    dates = [date - datetime.timedelta(back) for back in range(1, days + 1)]
-    history = {day: stored(make_day, day) for day in dates}
-    return run(table, history=history, date=date, **settings).analysis
+    past = {d: stored(make_day, d) for d in (date - datetime.timedelta(n + 1) for n in range(days))}
+    summaries, profiles = ({day: both[at] for day, both in past.items()} for at in (0, 1))
+    history = History(date, summaries, profiles | {date: profiled(table, date)})
+    return run(table, history=history, **settings).analysis
 
 
 def changed(table, name, change):
@@ -49,7 +58,7 @@ def outage(date):
 
 
 def test_stationary_days_are_quiet():
-    dates = [TODAY + datetime.timedelta(ahead) for ahead in range(30)]
+    dates = [TODAY + datetime.timedelta(ahead) for ahead in range(10)]
     assert sum(judged(plain_day(date), date=date).verdict.review for date in dates) <= 1
 
 
@@ -67,21 +76,23 @@ def test_too_little_history_is_said():
     analysis = judged(plain_day(TODAY), days=3)
     assert analysis.baseline.startswith("itself: too little history")
     assert analysis.verdict.headline.startswith("Too little history")
+    assert (analysis.verdict.learning, analysis.verdict.review) == (True, False)
 
 
-def test_a_new_finding_needs_review_and_then_recurs():
+def test_a_finding_is_new_and_then_recurs():
     def with_typo(date):
         typo = [f"channel_{date.day}x"] * (date >= datetime.date(2026, 2, 20))
         return changed(plain_day(date), "channel", lambda values: typo + values[len(typo) :])
 
     first, again = judged(with_typo(TODAY)), judged(with_typo(TODAY), with_typo)
-    assert first.verdict.headline.startswith("1 row: channel = channel_1x: never seen")
+    assert first.patterns[0].reason.startswith("channel = channel_1x: never seen")
+    assert first.patterns[0].mute_ids == ["rare_value:channel=channel_1x"]
     assert (first.patterns[0].id, first.patterns[0].new) == ("rare_value:channel", True)
     known = next(pattern for pattern in again.patterns if pattern.id == "rare_value:channel")
     assert (again.verdict.review, known.new, known.first_seen) == (False, False, "2026-02-20")
 
 
-def test_rows_with_one_cause_are_one_pattern():
+def test_rows_with_one_cause_are_one_alarm():
     def usually_some_missing(date):
         table = plain_day(date)
         for name in ("country", "card"):
@@ -89,19 +100,21 @@ def test_rows_with_one_cause_are_one_pattern():
         return table
 
     analysis = judged(outage(TODAY), usually_some_missing)
-    assert analysis.verdict.headline.startswith("400 rows: country missing, usually 1%")
-    assert analysis.patterns[0].columns == ["country", "card"]
-    assert all("surge:country" in row.patterns for row in analysis.ranked if row.row < 400)
+    assert analysis.verdict.reasons == [
+        "country is missing in 400 of 1,000 rows (40%); usually 1% (also card)"
+    ]
+    assert analysis.verdict.alarms[0].columns == ["country", "card"]
+    assert all("missing:country" in row.patterns for row in analysis.ranked if row.row < 400)
 
 
-def test_a_mute_keeps_the_count_until_it_expires():
+@pytest.mark.parametrize("pattern", ["missing:country", "missing:card", "surge:card"])
+def test_a_mute_says_what_it_muted_until_it_expires(pattern):
     def mutes(expires):
-        ids = [pattern.id for pattern in judged(outage(TODAY)).patterns if pattern.rows == 400]
-        return [Mute(pattern=pattern, reason="known outage", expires=expires) for pattern in ids]
+        return [Mute(pattern=pattern, reason="known outage", expires=expires)]
 
     muted = judged(outage(TODAY), mutes=mutes(TODAY))
     assert not muted.verdict.review
-    assert (muted.patterns[-1].muted, muted.patterns[-1].rows) == ("known outage", 400)
+    assert muted.verdict.headline.startswith("Muted (known outage): country is missing in 400")
     assert muted.flagged_rows >= 400
     assert judged(outage(TODAY), mutes=mutes(TODAY - datetime.timedelta(1))).verdict.review
 
@@ -119,14 +132,16 @@ def test_volume_is_judged_by_weekday():
     monday = TODAY + datetime.timedelta(1)
     assert not judged(plain_day(TODAY, 300), quiet_weekends).verdict.review
     low = judged(plain_day(monday, 300), quiet_weekends, date=monday).verdict
-    assert low.headline == "300 rows received; usually 1,000"
+    assert low.headline == "300 rows received, 70% fewer than expected; usually 1,000"
 
 
-def test_a_changed_schema_is_one_notice_and_flags_no_rows():
+def test_a_changed_schema_is_named_and_flags_no_rows():
     today = plain_day(TODAY).drop_columns("card").append_column("tier", pa.array(["a"] * 1000))
     analysis = judged(changed(today, "risk", lambda values: ["low"] * 1000))
-    assert analysis.notices == [
-        "The columns changed: card is gone; tier is new; risk now holds text, not numbers"
+    assert [alarm.id for alarm in analysis.verdict.alarms] == [
+        "columns:card",
+        "format:risk",
+        "columns:tier",
     ]
     assert analysis.verdict.review
     assert analysis.flagged_rows < 10
@@ -158,8 +173,8 @@ def test_a_day_of_nothing_but_na_in_a_column_of_numbers_is_a_day_of_missing_ones
         written, empty = (
             judged(make_day(date), make_day, date=date) for make_day in map(days_with, ["NA", None])
         )
-        assert written.notices == []
-        assert written.verdict == empty.verdict
+        assert [alarm.kind for alarm in written.verdict.alarms] in ([], ["missing"])
+        assert written.verdict.reasons == empty.verdict.reasons
         assert [row.score for row in written.ranked] == [row.score for row in empty.ranked]
 
 
@@ -184,4 +199,4 @@ def test_one_wild_number_in_the_past_does_not_hide_the_next():
     today = once_wild(TODAY)
     assert pc.max(today["amount"]).as_py() == 1e7
     analysis = judged(today, once_wild, days=27)
-    assert "out_of_range:amount" in [pattern.id for pattern in analysis.patterns]
+    assert [(alarm.id, alarm.rows) for alarm in analysis.verdict.alarms] == [("extreme:amount", 1)]

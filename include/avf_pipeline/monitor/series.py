@@ -1,0 +1,131 @@
+"""A measure over the days of a window, ending with the day that is judged."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from avf_pipeline.monitor.profile.segments import Segment
+
+Unit = Literal["share", "rows", "number"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a measure must do to alarm."""
+
+    score: float
+    """The least distance from the expected value, in deviations."""
+    step: float
+    """The least distance that matters, on the measure's stabilised scale."""
+    segment_step: float = np.inf
+    """The same within a segment, where small groups of rows often move together."""
+    gross_step: float = np.inf
+    """The least distance that counts while there are too few days."""
+    clearance: float = 0.0
+    """The least distance beyond the past days' range."""
+    signs: tuple[int, ...] = (1,)
+    fault: bool = True
+    """A fault stays open until it ends. Anything else is a change, and alarms once."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """Which of a family's measures: that of one segment, or of one value or shape."""
+
+    segment: Segment = ()
+    value: str | None = None
+
+
+@dataclass(frozen=True)
+class Family:
+    """Measures of one kind in one column, which learn one threshold together.
+
+    Each array has a row for each day and a column for each member. NaN is unknown.
+    """
+
+    measure: str
+    column: str | None
+    members: list[Member]
+    values: np.ndarray
+    """As a person reads them."""
+    scaled: np.ndarray
+    """On a scale where a deviation does not depend on the level."""
+    noise: np.ndarray
+    """The deviation that chance alone gives, on that scale."""
+    unit: Unit = "share"
+    rows: np.ndarray | None = None
+    """Today's, for each member, where the noise does not tell them."""
+
+    @classmethod
+    def of_shares(
+        cls,
+        measure: str,
+        column: str | None,
+        members: list[Member],
+        counts: np.ndarray,
+        totals: np.ndarray,
+    ) -> "Family":
+        counts, totals = (each.reshape(len(each), -1) for each in (counts, totals))
+        totals = np.where(totals > 0, totals, np.nan) + np.zeros(counts.shape)
+        shares = (counts / totals).clip(0, 1)
+        return cls(measure, column, members, shares, np.arcsin(shares**0.5), 0.5 / totals**0.5)
+
+
+@dataclass
+class Signal:
+    """A measure that is out of its usual range. Signals with one cause become one alarm."""
+
+    measure: str
+    column: str | None
+    member: Member
+    sign: int
+    score: float
+    fault: bool
+    values: np.ndarray
+    """By day."""
+    start: int
+    """The index of the first day that it was out of range."""
+    expected: float
+    usual: tuple[float, float]
+    unit: Unit = "share"
+    weight: float = 0.0
+    """The distance times the root of the rows. It is highest in the segment of the cause."""
+    details: dict = field(default_factory=dict)
+
+    @property
+    def today(self) -> float:
+        return float(self.values[-1])
+
+    @property
+    def is_new(self) -> bool:
+        return self.start == len(self.values) - 1
+
+    @property
+    def alarms(self) -> bool:
+        return self.fault or self.is_new
+
+
+@dataclass(frozen=True)
+class Window:
+    dates: list[dt.date]
+    """Ascending. The last is the day that is judged."""
+    strictness: float = 1.0
+    """Multiplies every threshold."""
+    min_days: int = 7
+    """With fewer days to go by, only gross departures count."""
+
+    def peers(self) -> np.ndarray:
+        """For each day, whether each other day falls on its weekday."""
+        weekdays = np.array([date.weekday() for date in self.dates])
+        return (weekdays[:, None] == weekdays) & ~np.eye(len(weekdays), dtype=bool)
+
+
+def quantile(values: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """Down the first axis, passing over NaN. NumPy's own is far slower on many short columns."""
+    ordered = np.sort(values, axis=0)
+    position = (np.count_nonzero(~np.isnan(values), axis=0) - 1).clip(0) * share
+    ends = np.stack([np.floor(position), np.ceil(position)]).astype(np.intp)
+    low, high = np.take_along_axis(ordered, ends, axis=0)
+    return low + (high - low) * (position % 1)
