@@ -89,7 +89,7 @@ def test_dates_take_a_format():
 def test_a_run_keeps_no_secret_of_a_web_address(tmp_path):
     dataset = load(tmp_path, "source: https://me:hunter2@127.0.0.1/a.csv?day={date}&sig=hunter2")
     run = Run.of(dataset, [dt.date(2024, 3, 1)], "id")
-    assert b"hunter2" not in run.to_bytes()
+    assert b"hunter2" not in run.to_bytes(run.uri)
     assert run.recipe.layout == "daily"
 
 

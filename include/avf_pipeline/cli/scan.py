@@ -3,7 +3,7 @@
 import dataclasses
 import tempfile
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import PurePosixPath
 
 import pyarrow as pa
@@ -17,9 +17,14 @@ from avf_pipeline.analysis import analyse, measure
 from avf_pipeline.outcome import Outcome, RowCounts, Status
 from avf_pipeline.report import render_report
 from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.settings.source import CatalogTable
+from avf_pipeline.sources.copies import read_table
 from avf_pipeline.sources.files.convert import SourceFile, convert
 from avf_pipeline.sources.files.converted import Converted
 from avf_pipeline.sources.files.find import find_files
+from avf_pipeline.sources.files.hive import Constants, partition_values
+from avf_pipeline.sources.opening import open_table
+from avf_pipeline.sources.table import DayFilter
 
 PAGES = {"report": "report.html", "summary": "summary.json"}
 OUTPUTS = (*PAGES.values(), "outliers.csv", "findings.csv", "scores.parquet", "rejected.csv")
@@ -36,6 +41,8 @@ class Scan:
     out: str
     read: ReadSettings
     options: Options
+    catalog: str | None = None
+    """With it, the sources are the names of Iceberg tables."""
 
     def run(self, engine: Engine) -> Outcome:
         """Nothing in `out` changes until the whole result is ready."""
@@ -111,20 +118,37 @@ class Scan:
     def _convert(
         self, sources: Sequence[str], out: str, engine: Engine, ours: set[str]
     ) -> Converted:
-        uris = set()
+        data = self._convert_table(sources, out, engine) or self._convert_files(
+            sources, out, engine, ours
+        )
+        pa.default_memory_pool().release_unused()  # Scoring would not reuse what reading freed.
+        if data.received == data.rejected:
+            raise NoData(f"{', '.join(map(storage.shown, sources[:3]))}: there are no rows")
+        return data
+
+    def _convert_table(self, sources: Sequence[str], out: str, engine: Engine) -> Converted | None:
+        if self.catalog and sources[1:]:
+            raise SettingError("--catalog: name one table")
+        # Among several sources, a table's folder is refused when its files are listed.
+        table = None if sources[1:] else open_table(_table_named(sources[0], self.catalog))
+        if not table:
+            return None
+        everything = DayFilter(date.min)
+        return read_table(table, everything, out, self.read, engine, self.options.sensitive)
+
+    def _convert_files(
+        self, sources: Sequence[str], out: str, engine: Engine, ours: set[str]
+    ) -> Converted:
+        constants: dict[str, Constants] = {}
         for source in sources:
             # An earlier result inside a scanned folder is not data.
             found = {file.uri for file in find_files(source)} - ours
             if not found:
                 raise NoData(f"{storage.shown(source)}: there is no such file, or no file in it")
-            uris |= found
-        files = [SourceFile(uri, storage.shown(uri)) for uri in sorted(uris)]
+            constants |= {uri: partition_values(uri, source) for uri in found}
+        files = [SourceFile(uri, storage.shown(uri), constants[uri]) for uri in sorted(constants)]
         sensitive = self.options.sensitive
-        data = convert(files, out, self.read, engine, in_place=True, sensitive=sensitive)
-        pa.default_memory_pool().release_unused()  # Scoring would not reuse what reading freed.
-        if data.received == data.rejected:
-            raise NoData(f"{', '.join(map(storage.shown, sources[:3]))}: there are no rows")
-        return data
+        return convert(files, out, self.read, engine, in_place=True, sensitive=sensitive)
 
     def _outcome(self, status: Status, headline: str) -> Outcome:
         settings = dataclasses.asdict(self.options)
@@ -160,3 +184,11 @@ class Scan:
         # The folder may have been moved or copied since.
         files = {n: storage.join(self.out, PurePosixPath(u).name) for n, u in earlier.files.items()}
         return earlier.model_copy(update={"files": files})
+
+
+def _table_named(source: str, catalog: str | None) -> str | CatalogTable:
+    try:
+        return CatalogTable(table=source, catalog=catalog) if catalog else source
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise SettingError(f"--catalog: {cause}") from None

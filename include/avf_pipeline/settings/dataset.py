@@ -2,19 +2,27 @@
 
 import datetime as dt
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from avf import storage
 from avf.options import Options
 from avf_pipeline.settings.mutes import Mute
 from avf_pipeline.settings.notify import NotifySettings
 from avf_pipeline.settings.read import ReadSettings
+from avf_pipeline.settings.source import DATE_FIELD, CatalogTable, Query, kind_of_source
 from avf_pipeline.settings.spark import SparkSettings
 
-DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 ANY_FILE_DAG = "avf-any-file"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -64,7 +72,12 @@ class Recipe(_Settings):
     """The settings that decide a result. They are all that the stages and the Spark job see."""
 
     name: str
-    source: str = Field(min_length=1)
+    source: Annotated[
+        Annotated[str, Field(min_length=1), Tag("<address>")]
+        | Annotated[CatalogTable, Tag("<catalog>")]
+        | Annotated[Query, Tag("<query>")],
+        Discriminator(kind_of_source),
+    ]
     store: str
     date_column: str | None = None
     marker: str | None = None
@@ -95,10 +108,12 @@ class Recipe(_Settings):
 
     @field_validator("source", "marker")
     @classmethod
-    def _knows_its_fields(cls, template: str | None) -> str | None:
-        if unknown := re.search(r"\{+[^{}]*\}+", DATE_FIELD.sub("", template or "")):
+    def _knows_its_fields(cls, template: Any) -> Any:
+        if not isinstance(template, str):
+            return template
+        if unknown := re.search(r"\{+[^{}]*\}+", DATE_FIELD.sub("", template)):
             raise ValueError(f"{unknown[0]} is unknown: write {{date}} or {{date:%Y/%m/%d}}")
-        if unclosed := re.search(r"\{date\b.*", DATE_FIELD.sub("", template or "")):
+        if unclosed := re.search(r"\{date\b.*", DATE_FIELD.sub("", template)):
             raise ValueError(f"{unclosed[0].partition('?')[0]} has no closing brace")
         return template
 
@@ -124,8 +139,9 @@ class Recipe(_Settings):
 
     @property
     def layout(self) -> Literal["daily", "table", "undated"]:
-        """Files for each day, one table with a date column, or data that has no days."""
-        if DATE_FIELD.search(self.source):
+        """An address or query for each day, one table with a date column, or no days at all."""
+        source = self.source
+        if source.is_daily if isinstance(source, Query) else DATE_FIELD.search(self.location):
             return "daily"
         return "table" if self.date_column else "undated"
 
@@ -147,7 +163,7 @@ class Recipe(_Settings):
         """A copy fit to store and show: a web address may carry a password or a signature."""
         fields: dict[str, Any] = {name: getattr(self, name) for name in Recipe.model_fields}
         for name in ("source", "marker"):
-            if fields[name] and storage.is_http(fields[name]):
+            if isinstance(fields[name], str) and storage.is_http(fields[name]):
                 dated = "?{date}" if DATE_FIELD.search(fields[name].partition("?")[2]) else ""
                 fields[name] = storage.shown(fields[name]) + dated
         return Recipe(**fields)
@@ -158,7 +174,9 @@ class Dataset(Recipe):
 
     description: str = ""
     suite: str | None = None
+    asset: tuple[str, ...] = ()
     schedule: Literal["daily", "manual"] = "daily"
+    """By the clock. With an asset it is `manual` unless it is given."""
     run_at: dt.time = dt.time()
     wait_hours: float = Field(default=6, ge=0, le=48)
     last_day: dt.date | None = None
@@ -173,6 +191,15 @@ class Dataset(Recipe):
     file: str | None = None
     """No key: the data set file's path, from the project's root if it lies inside."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _assets_replace_the_clock(cls, keys: Any) -> Any:
+        if not (isinstance(keys, dict) and (asset := keys.get("asset"))):
+            return keys
+        return (
+            {"schedule": "manual"} | keys | {"asset": [asset] if isinstance(asset, str) else asset}
+        )
+
     @field_validator("suite")
     @classmethod
     def _is_a_file(cls, suite: str | None) -> str | None:
@@ -183,9 +210,16 @@ class Dataset(Recipe):
     @property
     def worker_limit(self) -> float | None:
         """The bytes above which the Spark job reads a partition; None where it cannot reach it."""
-        reachable = storage.is_s3(self.source) or (
-            storage.is_local(self.source) and self.spark.on_this_machine
-        )
+        source = self.source
+        if isinstance(source, Query):
+            return None
+        if isinstance(source, CatalogTable):
+            # Any other catalog may need configuration that only this machine has.
+            reachable = source.catalog == "glue" or self.spark.on_this_machine
+        else:
+            reachable = storage.is_s3(source) or (
+                storage.is_local(source) and self.spark.on_this_machine
+            )
         # The job has only the store's identity.
         return self.worker_limit_mb * 1e6 if reachable and not self.source_aws_conn_id else None
 

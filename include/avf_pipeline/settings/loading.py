@@ -87,7 +87,7 @@ def parse_dataset(keys: Mapping[str, Any], project: Path) -> Dataset:
         unknown = [fault for fault in error.errors() if fault["type"] == "extra_forbidden"]
         raise SettingError("; ".join(map(_explain, unknown or error.errors()))) from None
     located = {
-        "source": _locate(dataset.source, project),
+        "source": _locate(dataset.location, project) if dataset.location else dataset.source,
         "marker": dataset.marker and _locate(dataset.marker, project),
         "store": default_store(project, dataset.store),
         "suite": _find_suite(dataset, project),
@@ -131,12 +131,13 @@ def _find_suite(dataset: Dataset, project: Path) -> str:
 
 
 def _explain(fault: Any) -> str:
-    key = ".".join(str(step) for step in fault["loc"]).removeprefix("options.")
+    steps = [step for step in fault["loc"] if not str(step).startswith("<")]  # A union's tags.
+    key = ".".join(map(str, steps)).removeprefix("options.")
     if fault["type"] == "missing":
         return f"{key} is missing"
     if fault["type"] != "extra_forbidden":
         return f"{key}: {fault['msg'].removeprefix('Value error, ')}"
-    *section, typed = (str(step) for step in fault["loc"] if not isinstance(step, int))
+    *section, typed = (str(step) for step in steps if not isinstance(step, int))
     # Of two keys with one name, the one in the same section wins.
     known = sorted([*OPTIONS, *_key_names(Dataset)], key=lambda k: k.split(".")[:-1] == section)
     by_name = {name.rpartition(".")[2]: name for name in known if name not in ("options", "file")}
@@ -146,6 +147,7 @@ def _explain(fault: Any) -> str:
 def _key_names(model: type[BaseModel]) -> Iterator[str]:
     for name, field in model.model_fields.items():
         yield name
-        for kind in (field.annotation, *get_args(field.annotation)):
+        choices = get_args(field.annotation)
+        for kind in (field.annotation, *choices, *(k for c in choices for k in get_args(c))):
             if isinstance(kind, type) and issubclass(kind, BaseModel):
                 yield from (f"{name}.{inner}" for inner in _key_names(kind))

@@ -51,6 +51,11 @@ def table_above(uris: list[str]) -> tuple[str, str] | None:
 def refuse(table: tuple[str, str] | None) -> None:
     if table:
         folder, name = table
+        if name in (DELTA, ICEBERG):
+            raise SettingError(
+                f"{folder} is a table in the {name} format, whose files also hold deleted rows: "
+                "give that folder itself as the source, with date_column to choose a day"
+            )
         raise SettingError(
             f"{folder} is a table in the {name} format, which cannot be read. Its files also hold"
             " deleted rows: export the live ones to Parquet"

@@ -24,6 +24,7 @@ COLUMNS: dict[str, Any] = {"multiple": True, "metavar": "COL"}
 @click.option("--all-scores", is_flag=True, help="Also write every row's score.")
 @click.option("--findings/--no-findings", default=True, help="Check single cells and pairs.")
 @click.option("--baseline", multiple=True, metavar="FILE", help="Score against these rows.")
+@click.option("--catalog", metavar="NAME", help="Read the Iceberg table FILE from this catalog.")
 @click.option("--id", **COLUMNS, help="An identifier: shown, not scored.")
 @click.option("--ignore", **COLUMNS, help="Shown, not scored.")
 @click.option("--categorical", multiple=True, metavar="COL|all", help="Count by exact value.")
@@ -39,13 +40,15 @@ def command(
     files: tuple[str, ...],
     out: str,
     baseline: tuple[str, ...],
+    catalog: str | None,
     spark: bool,
     read: ReadSettings,
     **options: Any,
 ) -> None:
     """Rank the odd rows of FILES, with no Airflow.
 
-    A FILE is a path, a folder, a glob, or an s3:// or http(s):// address.
+    A FILE is a path, a folder, a glob, or an s3:// or http(s):// address. One Delta Lake or
+    Iceberg table may stand in their place.
     """
     with nullcontext() if spark else _without_pandas():
         from avf import storage
@@ -53,7 +56,7 @@ def command(
         from avf_pipeline.cli.scan import Scan
         from avf_pipeline.report.terminal import render_text
 
-        scan = Scan(files, baseline, storage.absolute(out), read, Options(**options))
+        scan = Scan(files, baseline, storage.absolute(out), read, Options(**options), catalog)
         engine: Engine = Threads(progress=True)
         if spark:
             from avf.spark.engine import LIGHT_JVM, Spark, local_session

@@ -21,9 +21,14 @@ def command(dataset_file: Path, date: str | None, force: bool) -> None:
     from avf.table.engine import Threads
     from avf_pipeline.cli.credentials import use_credentials
     from avf_pipeline.settings import load_dataset
-    from avf_pipeline.sources.files.convert import SourceFile, convert
+    from avf_pipeline.settings.source import Query
+    from avf_pipeline.sources.copies import read_table
+    from avf_pipeline.sources.files.convert import convert
     from avf_pipeline.sources.files.find import find_files
-    from avf_pipeline.stages.ingest.raw import address
+    from avf_pipeline.sources.opening import open_query, open_table
+    from avf_pipeline.sources.table import Table
+    from avf_pipeline.stages.ingest.raw import address, source_file
+    from avf_pipeline.stages.ingest.tables import day_filter
     from avf_pipeline.stages.resolve import resolve
     from avf_pipeline.stages.validate.gx.suites import draft_suite
 
@@ -33,13 +38,23 @@ def command(dataset_file: Path, date: str | None, force: bool) -> None:
     if storage.stat(target) and not force:
         raise SettingError(f"{target} exists; --force replaces it")
     (day,) = resolve(dataset, dt.datetime.now(dt.UTC), date=date)
-    pattern = address(dataset.source, day)
-    files = [SourceFile(file.uri, storage.shown(file.uri)) for file in find_files(pattern)]
+    pattern = address(dataset.location, day)
+    read, secrets, engine = dataset.read, dataset.options.sensitive, Threads(progress=True)
+    if isinstance(dataset.source, Query):
+        from avf_pipeline.airflow.databases import find_database
+
+        table: Table | None = open_query(dataset.source, dataset, find_database)
+    else:
+        table = open_table(pattern or dataset.source)
     with tempfile.TemporaryDirectory(prefix="avf-") as folder:
-        secrets, engine = dataset.options.sensitive, Threads(progress=True)
-        converted = convert(files, folder, dataset.read, engine, in_place=True, sensitive=secrets)
+        if table:
+            converted = read_table(table, day_filter(dataset, day), folder, read, engine, secrets)
+        else:
+            files = [source_file(file, pattern, dataset) for file in find_files(pattern)]
+            converted = convert(files, folder, read, engine, in_place=True, sensitive=secrets)
         if not converted.received:
-            raise DataError(f"{storage.shown(pattern)}: no rows; --date chooses another day")
+            shown = table.name if table else storage.shown(pattern)
+            raise DataError(f"{shown}: no rows; --date chooses another day")
         sample = converted.rows(Threads()).head(SAMPLE_ROWS)
     options = converted.masking(dataset.options)
     check_names(sample.schema.names, options)

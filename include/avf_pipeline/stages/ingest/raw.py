@@ -12,9 +12,12 @@ from pydantic import BaseModel
 from avf import storage
 from avf.errors import SettingError, StorageError
 from avf.table.engine import Engine
+from avf_pipeline.settings import Recipe
 from avf_pipeline.settings.dataset import for_day
 from avf_pipeline.settings.loading import PACKAGE
+from avf_pipeline.sources.files.convert import SourceFile
 from avf_pipeline.sources.files.find import matching_files
+from avf_pipeline.sources.files.hive import partition_values
 from avf_pipeline.store import Day
 from avf_pipeline.store.manifest import Record, fingerprint
 from avf_pipeline.store.run import Run
@@ -26,6 +29,8 @@ class RawFile(BaseModel):
     uri: str
     size: int
     sha256: str
+    of_table: bool = False
+    """It holds rows of a table or query, which `name` describes."""
 
 
 RAW_LIST = "files.json"
@@ -49,18 +54,32 @@ def keep_raw(
 
     def build(record: Record) -> None:
         kept = engine.map(
-            partial(_copy, record.folder, run.recipe.source), list(enumerate(files)), "Copying"
+            partial(_copy, record.folder, run.recipe.location), list(enumerate(files)), "Copying"
         )
-        # A download is one version by itself, and a server may stamp each reply anew.
-        now = files if storage.is_http(pattern) else matching_files(pattern)
-        if changed := set(files) ^ set(now):
-            first = min(file.uri for file in changed)
-            raise StorageError(f"{first}: it changed while the source was being read")
+        check_unchanged(pattern, files)
         record.write(RAW_LIST, kept)
         record.content = content_of(kept)
 
     wanted = Record(stage="raw", fingerprint=fingerprint(versions))
     return run.store.once(run.name, day, wanted, build)
+
+
+def check_unchanged(pattern: str, files: list[storage.FileInfo]) -> None:
+    # A download is one version by itself, and a server may stamp each reply anew.
+    if not storage.is_http(pattern) and (changed := set(files) ^ set(matching_files(pattern))):
+        first = min(file.uri for file in changed)
+        raise StorageError(f"{first}: it changed while the source was being read")
+
+
+def source_file(file: storage.FileInfo, pattern: str, recipe: Recipe) -> SourceFile:
+    return SourceFile(
+        file.uri, _shown(file.uri, recipe.location), partition_values(file.uri, pattern)
+    )
+
+
+def named_partitions(pattern: str) -> list[str]:
+    """The `key=value` folders that a source spells out, and that therefore give no column."""
+    return [name for name in storage.shown(pattern).split("/") if "=" in name]
 
 
 def content_of(files: list[RawFile]) -> str:
@@ -74,7 +93,9 @@ def raw_files(record: Record) -> list[RawFile]:
 def _folder_of(package: str) -> str:
     spec = find_spec(package) if package.isidentifier() else None
     if not (spec and spec.submodule_search_locations):
-        raise SettingError(f"source: the Python package {package} is not installed")
+        raise SettingError(
+            f"source: the Python package {package} is not installed; pip install {package}"
+        )
     return spec.submodule_search_locations[0]
 
 

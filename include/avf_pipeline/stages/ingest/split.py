@@ -1,7 +1,8 @@
-"""Cutting the wanted days out of one table with a date column, in one pass."""
+"""Cuts the wanted days out of converted rows with a date column, in one pass."""
 
 import datetime as dt
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,144 +12,123 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from avf import storage
-from avf.errors import DataError, SettingError, did_you_mean
+from avf.options import ROW
 from avf.table.chunks import Chunk
 from avf.table.engine import Engine
-from avf.table.rows import Part
-from avf.table.values import as_text, plain_type, whole
-from avf_pipeline.stages.ingest.typed import REJECTED, load_converted, save_converted
-from avf_pipeline.store import WAITING_FOR_IO, WHOLE
-from avf_pipeline.store.manifest import Record, fingerprint
-from avf_pipeline.store.run import Run
+from avf.table.rows import Rows
+from avf_pipeline.sources.files.converted import Converted
+from avf_pipeline.sources.hashing import RowHasher
+from avf_pipeline.sources.table import date_column, local_days
 
 
 @dataclass
 class Slice:
-    """The rows of one day that were found so far."""
+    """The rows of one day."""
 
-    parts: list[Part] = field(default_factory=list)
+    uris: list[str] = field(default_factory=list)
     rows: int = 0
     digest: int = 0
-    """The sum of the rows' hashes, which does not depend on how the table was stored."""
+    """The sum of the rows' hashes, which does not depend on their order."""
+    placed_digest: int = 0
+    """The same, of the rows with their positions."""
 
 
-def split_by_day(
-    run: Run, table: Record, days: list[dt.date], engine: Engine
-) -> dict[dt.date, Record]:
-    """A day's content is that of its own rows, so a growing table leaves old days as they are."""
-    store, recipe = run.store, run.recipe
-    keys = {
-        day: fingerprint(table.fingerprint, recipe.date_column, recipe.timezone, day)
-        for day in days
-    }
-    stored = WAITING_FOR_IO.map(lambda d: store.manifest(run.name, d).records.get(keys[d]), days)
-    found = {day: record for day, record in zip(days, stored, strict=True) if record}
-    missing = [day for day in days if day not in found]
-    if not missing:
-        return found
+@dataclass(frozen=True)
+class DatedRows:
+    converted: Converted
+    column: str
+    zone: str
+    engine: Engine
 
-    source = load_converted(table)
-    rows, column = source.rows(engine), _date_column(source.arrow_schema, str(recipe.date_column))
-    folders = {day: store.attempt_folder(run.name, day, "ingest") for day in missing}
-    slices = rows.fold(partial(_cut, column, recipe.timezone, folders), _merge, "Splitting")
-    undated = slices.pop(None).rows
-    if undated == rows.count:
-        raise DataError(f"date_column: {column} holds no dates")
-    notices = list(source.notices)
-    if undated:
-        notices.append(f"Rows of the table with no {column} belong to no day: {undated:,}.")
-    if source.rejected:
-        notices.append(
-            f"Rows of the table that were rejected belong to no day: {source.rejected:,}."
-        )
+    def count_days(self) -> list[Counter[dt.date | None]]:
+        """For each input file, its rows by day. None is for those with no date."""
+        counts: list[Counter[dt.date | None]] = [Counter() for _ in self.converted.inputs]
+        if self.converted.parts:
+            column = date_column(self.converted.arrow_schema, self.column)
+            work = partial(_count, column, self.zone, self._starts())
+            for (file, day), rows in self._rows().fold(work, _added, "Dating").items():
+                counts[file][day] = rows
+        return counts
 
-    # The days must not refer to the table's own files, or every version of it would be kept.
-    borrowed = []
-    if source.rejected_uri:
-        borrowed.append(store.attempt_folder(run.name, WHOLE, "rejected"))
-        storage.copy(source.rejected_uri, copy := storage.join(borrowed[0], REJECTED))
-        source.rejected_uri = copy
+    def cut(
+        self, days: Collection[dt.date], first_rows: list[int], folder: str
+    ) -> dict[dt.date, Slice]:
+        """`first_rows` has the position in the whole table of each input's first row."""
+        starts = self._starts()
+        shifts = np.array(first_rows) - starts
+        work = partial(_cut, self.column, self.zone, sorted(days), starts, shifts, folder)
+        return self._rows().fold(work, _merged, "Splitting")
 
-    for day in run.tracked("Splitting", missing):
-        record = Record(stage="ingest", fingerprint=keys[day])
-        if piece := slices.get(day):
-            record.folder, record.borrows = folders[day], borrowed
-            record.content = fingerprint(str(rows.schema), piece.rows, piece.digest)
-            own = {"parts": piece.parts, "received": piece.rows, "rejected": 0, "notices": notices}
-            save_converted(record, source.model_copy(update=own))
-        else:
-            record.stop("no_data", f"No row of {recipe.source} has {column} on {day}")
-        found[day] = store.keep(run.name, day, record)
-    return found
+    def _rows(self) -> Rows:
+        return self.converted.rows(self.engine)
+
+    def _starts(self) -> np.ndarray:
+        return np.array([file.first_row for file in self.converted.inputs])
 
 
-def local_days(column: pa.Array, zone: str) -> pa.Array:
-    """A time with an offset falls on the zone's calendar; one without is taken as written."""
-    column = column.cast(plain_type(column.type))
-    if not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
-        column = _as_times(as_text(column))
-    if pa.types.is_timestamp(column.type) and column.type.tz:
-        column = pc.local_timestamp(column.cast(pa.timestamp(column.type.unit, zone)))
-    return column.cast(pa.date32())
+def _inputs_of(rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return np.searchsorted(starts, rows, side="right") - 1
 
 
-def _as_times(text: pa.Array) -> pa.Array:
-    iso = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowInvalid):
-            return iso.cast(kind)
-    raise DataError("date_column: some of its values are not dates; read.date_format may help")
+def _count(
+    column: str, zone: str, starts: np.ndarray, chunk: Chunk
+) -> Counter[tuple[int, dt.date | None]]:
+    days = local_days(chunk.column(column), zone)
+    files = _inputs_of(chunk.row_numbers(), starts)
+    chunk.release()
+    counts = Counter[tuple[int, dt.date | None]]()
+    for file, start, size in zip(*np.unique(files, True, return_counts=True), strict=True):
+        for found in pc.value_counts(days.slice(start, size)).to_pylist():
+            counts[int(file), found["values"]] = found["counts"]
+    return counts
 
 
-def _date_column(schema: pa.Schema, name: str) -> str:
-    if name in schema.names:
-        return name
-    hint = did_you_mean(name, schema.names)
-    raise SettingError(f"date_column: there is no column {name!r}{hint}")
+def _added(counts: list[Counter]) -> Counter:
+    total: Counter = Counter()
+    for each in counts:
+        total.update(each)
+    return total
 
 
 def _cut(
-    column: str, zone: str, folders: dict[dt.date, str], chunk: Chunk
-) -> dict[dt.date | None, Slice]:
+    column: str,
+    zone: str,
+    wanted_days: list[dt.date],
+    starts: np.ndarray,
+    shifts: np.ndarray,
+    folder: str,
+    chunk: Chunk,
+) -> dict[dt.date, Slice]:
     days = local_days(chunk.column(column), zone)
-    slices: dict[dt.date | None, Slice] = {None: Slice(rows=days.null_count)}
-    wanted = pc.indices_nonzero(pc.is_in(days, pa.array(list(folders), pa.date32())))
+    wanted = pc.indices_nonzero(pc.is_in(days, pa.array(wanted_days, pa.date32())))
+    slices = {}
     if len(wanted):
         in_order = wanted.take(pc.sort_indices(days.take(wanted)))
         table, start = chunk.take(in_order.to_numpy()), 0
-        hashes = _row_hashes(table)
-        for run_of in pc.value_counts(days.take(in_order)).to_pylist():
-            day, count = run_of["values"], run_of["counts"]
-            uri = storage.join(folders[day], f"{chunk.start:012}.parquet")
+        rows = table[ROW].to_numpy()
+        positions, table = pa.array(rows + shifts[_inputs_of(rows, starts)]), table.drop(ROW)
+        hashes = RowHasher().rows(table.columns, np.ones(len(table), np.uint64))
+        placed = RowHasher().rows([positions], hashes)
+        table = table.append_column(ROW, positions)
+        for run in pc.value_counts(days.take(in_order)).to_pylist():
+            day, count = run["values"], run["counts"]
+            uri = storage.join(folder, str(day), f"{chunk.start:012}.parquet")
             with storage.writing(uri) as path:
                 pq.write_table(table.slice(start, count), path)
-            slices[day] = Slice([Part(uri)], count, int(hashes[start : start + count].sum()))
+            sums = (int(each[start : start + count].sum()) for each in (hashes, placed))
+            slices[day] = Slice([uri], count, *sums)
             start += count
     chunk.release()
     return slices
 
 
-def _row_hashes(table: pa.Table) -> np.ndarray:
-    import pandas as pd
-
-    # A cell must hash alike whether or not its neighbours are missing, which changes pandas' types.
-    columns = []
-    for column in table.columns:
-        if pa.types.is_integer(column.type):
-            columns += [column.fill_null(0), column.is_null()]
-        else:
-            native = pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type)
-            columns.append(column if native else as_text(whole(column)))
-    frame = pa.table(columns, names=[str(index) for index in range(len(columns))]).to_pandas()
-    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
-
-
-def _merge(found: list[dict[dt.date | None, Slice]]) -> dict[dt.date | None, Slice]:
-    merged: dict[dt.date | None, Slice] = {}
+def _merged(found: list[dict[dt.date, Slice]]) -> dict[dt.date, Slice]:
+    merged: dict[dt.date, Slice] = {}
     for slices in found:
         for day, piece in slices.items():
             total = merged.setdefault(day, Slice())
-            total.parts += piece.parts
+            total.uris += piece.uris
             total.rows += piece.rows
             total.digest = (total.digest + piece.digest) % 2**64
+            total.placed_digest = (total.placed_digest + piece.placed_digest) % 2**64
     return merged

@@ -1,6 +1,8 @@
 """From kept raw files to the typed Parquet that every later stage reads."""
 
+import datetime as dt
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
@@ -8,10 +10,12 @@ from avf.errors import DataError
 from avf.options import Options
 from avf.table.engine import Engine
 from avf_pipeline.settings import Recipe
+from avf_pipeline.sources.copies import convert_copy
 from avf_pipeline.sources.files.convert import Converted, SourceFile, convert
-from avf_pipeline.stages.ingest.raw import raw_files
+from avf_pipeline.sources.files.hive import partition_values
+from avf_pipeline.stages.ingest.raw import address, named_partitions, raw_files
 from avf_pipeline.store import Day
-from avf_pipeline.store.manifest import Record, cache_key
+from avf_pipeline.store.manifest import Record, cache_key, fingerprint
 from avf_pipeline.store.run import Run
 
 CONVERTED, REJECTED = "converted.json", "rejected.csv"
@@ -19,14 +23,20 @@ CONVERTED, REJECTED = "converted.json", "rejected.csv"
 
 def convert_raw(run: Run, day: Day, raw: Record, engine: Engine) -> Record:
     read, sensitive = run.recipe.read, run.recipe.options.sensitive
-    key = cache_key("ingest", raw.content, read, sensitive)
+    pattern = address(run.recipe.location, day if isinstance(day, dt.date) else dt.date.min)
+    key = cache_key("ingest", raw.content, read, sensitive, named_partitions(pattern))
 
     def build(record: Record) -> None:
-        files = [SourceFile(uri=file.uri, name=file.name) for file in raw_files(raw)]
-        try:
-            converted = convert(
-                files, record.folder, read, engine, in_place=True, sensitive=sensitive
+        kept = raw_files(raw)
+        files = [
+            SourceFile(
+                file.uri, file.name, () if file.of_table else partition_values(file.name, pattern)
             )
+            for file in kept
+        ]
+        reader = convert_copy if kept[0].of_table else partial(convert, in_place=True)
+        try:
+            converted = reader(files, record.folder, read, engine, sensitive=sensitive)
         except DataError as error:
             record.stop("invalid", str(error))
             return
@@ -40,6 +50,10 @@ def convert_raw(run: Run, day: Day, raw: Record, engine: Engine) -> Record:
 
     wanted = Record(stage="ingest", fingerprint=key, content=key, borrows=[raw.folder])
     return run.store.once(run.name, day, wanted, build)
+
+
+def no_data(cause: str) -> Record:
+    return Record(stage="ingest", fingerprint=fingerprint(cause)).stop("no_data", cause)
 
 
 def save_converted(record: Record, converted: Converted) -> None:
