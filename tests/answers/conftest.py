@@ -1,5 +1,6 @@
 import pytest
 
+from tests.answers.plugin import serving
 from tests.pipeline.support import Project, payments
 
 
@@ -10,3 +11,15 @@ def project(tmp_path):
     project.put(4, payments(4, country="Atlantis"))
     project.outcome = project.run(4)
     return project
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("airflow")) as site:
+        yield site
+
+
+@pytest.fixture
+def site(airflow, project, monkeypatch):
+    monkeypatch.setenv("AVF_PROJECT", str(project.folder))
+    return airflow

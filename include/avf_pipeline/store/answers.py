@@ -9,7 +9,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
@@ -65,7 +65,7 @@ class Answer(BaseModel):
     @property
     def id(self) -> str:
         """The same wherever and whenever this answer is given."""
-        return f"{self.kind}-{fingerprint(self.date, self.target, self.until)[:10]}"
+        return _id(self.kind, self.date, self.target, self.until)
 
     @property
     def question(self) -> tuple[str, dt.date, str]:
@@ -123,7 +123,7 @@ class DayAnswers:
 
     @cached_property
     def cache_key(self) -> str:
-        return fingerprint(self.ids, self.mutes, [(row.rank, row.ranked) for row in self.rows])
+        return fingerprint(self.ids, self.mutes, [f"{row.rank}/{row.ranked}" for row in self.rows])
 
 
 class AnswerLog(BaseModel):
@@ -211,6 +211,12 @@ def undo(store: Store, name: str, ids: Sequence[str], by: str) -> AnswerLog:
 def row_key(cells: Mapping[str, str]) -> str:
     """Names a row by its values, since a rerun may give it another number."""
     return fingerprint(cells)
+
+
+@lru_cache(maxsize=100_000)
+def _id(kind: Kind, date: dt.date, target: str, until: dt.date | None) -> str:
+    """Cached, since each day of a range asks for the id of every answer."""
+    return f"{kind}-{fingerprint(date, target, until)[:10]}"
 
 
 def _update(

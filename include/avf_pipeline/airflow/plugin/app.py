@@ -1,113 +1,138 @@
 """Serves the reports from Airflow's API server, to those who are logged in to it."""
 
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
-from airflow.api_fastapi.app import get_auth_manager
-from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
-from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import GetUserDep, get_user
-from airflow.models import DagModel, DagRun
-from airflow.models.xcom import XComModel
-from airflow.utils.session import create_session
 from fastapi import Depends, FastAPI, Request
-from fastapi.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
-from sqlalchemy import select
+from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
 
 from avf.errors import AvfError
-from avf_pipeline.airflow.links import CALENDAR, PREFIX, ui_path
-from avf_pipeline.airflow.plugin import files
-from avf_pipeline.report import DayEntry, render_index
+from avf_pipeline.airflow.links import ui_path
+from avf_pipeline.airflow.plugin import access, answers, pages
+from avf_pipeline.airflow.plugin.files import DatasetReports, Project, chunks
+from avf_pipeline.airflow.plugin.pages import PRIVATE
+from avf_pipeline.airflow.plugin.runs import RunResult, RunState
+from avf_pipeline.report import DayEntry, Schedule, render_index, served, site
 from avf_pipeline.report.links import Link
 from avf_pipeline.report.notice import render_notice
+from avf_pipeline.settings.dataset import dag_id
 
-PRIVATE = {"Cache-Control": "private, no-cache", "X-Content-Type-Options": "nosniff"}
-
-app = FastAPI(dependencies=[Depends(get_user)], openapi_url=None)
+app = FastAPI(dependencies=[Depends(get_user)], openapi_url=None, redirect_slashes=False)
+app.mount(answers.MOUNT, answers.app)
 
 
 @app.get("/")
+@app.get("/reports")
+@app.get("/reports/")
 def home() -> Response:
-    return RedirectResponse(ui_path(CALENDAR))
+    return pages.redirect_to_reports("index.html")
 
 
 @app.get("/reports/index.html")
-def calendar(user: GetUserDep) -> Response:
+def morning_view(user: GetUserDep) -> Response:
     """Made for each request, since it spans stores and users may see different data sets."""
+    project = Project()
+    listed = list(project.configured.values())
+    faults = {
+        path.stem: str(error)
+        for path, error in project.broken.items()
+        if access.may_read(user, dag_id(path.stem))
+    }
+    try:
+        listed += project.unconfigured()
+    except AvfError as error:
+        faults["The default store"] = str(error)
     days: dict[str, list[DayEntry]] = {}
-    faults: dict[str, str] = {}
-    for reports in files.configured_reports() + files.unconfigured_reports():
-        if _may_read(user, reports.dag_id):
+    for reports in listed:
+        if access.may_read(user, reports.dag_id):
+            name = reports.dataset.name
             try:
-                days[reports.name] = reports.days()
+                reports.connect()
+                found = site.stored_days(reports.store, name)
+                if found or name in project.configured:
+                    days[name] = found
             except AvfError as error:
-                faults[reports.name] = str(error)
-    return HTMLResponse(render_index(days, faults), headers=PRIVATE)
+                faults[name] = str(error)
+    schedules = {name: Schedule.of(r.dataset) for name, r in project.configured.items()}
+    return HTMLResponse(render_index(days, faults, schedules), headers=PRIVATE)
 
 
+@app.get("/reports/{name}")
 @app.get("/reports/{name}/{path:path}")
-def published_file(name: str, path: str, user: GetUserDep) -> Response:
-    reports = files.reports_of(name)
-    _require(user, reports.dag_id)
+def published_file(name: str, user: GetUserDep, request: Request, path: str = "") -> Response:
+    """With the query `run`, a report is shown as that run's tab."""
+    project = Project()
+    reports = project.reports_of(name)
+    access.require_reader(user, reports.dag_id)
+    reports.connect()
     file = reports.find(path)
     if file is None:
-        raise HTTPException(404, "It was never published, or it has been cleaned away.")
-    if path.endswith(".html"):
-        return HTMLResponse(b"".join(reports.chunks(file)), headers=PRIVATE)
-    download = {"Content-Disposition": "attachment", "Content-Length": str(file.size)}
-    return StreamingResponse(
-        reports.chunks(file), media_type="application/octet-stream", headers=PRIVATE | download
-    )
+        return _elsewhere(reports, path, request.url.query)
+    if not path.endswith(".html"):
+        download = {"Content-Disposition": "attachment", "Content-Length": str(file.size)}
+        return StreamingResponse(
+            chunks(file), media_type="application/octet-stream", headers=PRIVATE | download
+        )
+    page = b"".join(chunks(file))
+    if path.endswith("/report.html") and path.count("/") == 2:
+        page = served.with_answers(page, answers.address(name, *path.split("/")[:2]))
+        if run_id := request.query_params.get("run"):
+            page = _as_tab(page, RunState.read(reports.dag_id, run_id), project)
+    return HTMLResponse(page, headers=PRIVATE)
 
 
 @app.get("/runs/{dag_id}/{run_id:path}")
-def report_of_run(dag_id: str, run_id: str, user: GetUserDep) -> Response:
-    _require(user, dag_id)
-    with create_session() as session:
-        state = session.scalar(select(DagRun.state).filter_by(dag_id=dag_id, run_id=run_id))
-        returned = XComModel.get_many(
-            dag_ids=dag_id, run_id=run_id, task_ids="publish", key="return_value"
-        )
-        found = session.scalars(returned).first()
-        summary = found and XComModel.deserialize_value(found)
-    if isinstance(summary, str) and summary.endswith("/summary.json"):
-        report = quote(files.below_reports(summary))
-        return RedirectResponse(ui_path(f"{PREFIX}/reports/{report}"))
-    if state in ("queued", "running"):
+def report_of_run(dag_id: str, run_id: str, user: GetUserDep, seen: str | None = None) -> Response:
+    """With `seen`, it tells an open page whether to load the tab again."""
+    access.require_reader(user, dag_id)
+    state = RunState.read(dag_id, run_id)
+    if seen == state.version:
+        return Response(status_code=204, headers=PRIVATE)
+    if seen:
+        return JSONResponse({"href": state.tab}, headers=PRIVATE)
+    if state.summary_uri and not state.pending:
+        page = RunResult(state, Project()).page
+        return pages.redirect_to_reports(page, urlencode({"run": run_id}))
+    if state.pending:
         text = "It will appear here as soon as the run publishes it."
-        return _notice(200, "The report is on its way", text, {"Refresh": "3"})
-    raise HTTPException(404, "This run published none. If it failed, its tasks' logs say why.")
+        notice = render_notice("The report is on its way", text, pages.all_reports())
+    else:
+        heading, link = "This run published no report", pages.all_reports()
+        notice = render_notice(heading, state.cause, link, "failed" if state.failed else None)
+    return HTMLResponse(served.with_watch(notice.encode(), state.watch), headers=PRIVATE)
 
 
 @app.exception_handler(HTTPException)
 def refusal(request: Request, error: HTTPException) -> Response:
+    if error.status_code == 401:
+        query = request.url.query
+        return pages.through_login(request.url.path + (query and f"?{query}"))
     if error.status_code == 404:
-        return _notice(404, "No such report", error.detail)
-    # Someone who follows a message's link comes back to the report after logging in.
-    back = urlencode({"next": request.url.path})
-    login = Link(ui_path(f"/api/v2/auth/login?{back}"), "Log in")
+        return pages.notice(404, "No such report", error.detail)
+    login = Link(ui_path(f"/api/v2/auth/login?{urlencode({'next': request.url.path})}"), "Log in")
     page = render_notice("This needs Airflow's permission", error.detail, login)
-    onward = {"Refresh": f"0; url={login.href}"} if error.status_code == 401 else {}
-    return HTMLResponse(page, error.status_code, PRIVATE | onward)
+    return HTMLResponse(page, error.status_code, PRIVATE)
 
 
 @app.exception_handler(AvfError)
 def fault(_request: Request, error: AvfError) -> Response:
-    return _notice(502, "The store could not be read", str(error))
+    return pages.notice(502, "The store could not be read", str(error))
 
 
-def _notice(code: int, heading: str, text: str, headers: dict[str, str] | None = None) -> Response:
-    page = render_notice(heading, text, Link(ui_path(CALENDAR), "All reports"))
-    return HTMLResponse(page, code, PRIVATE | (headers or {}))
+def _elsewhere(reports: DatasetReports, path: str, query: str) -> Response:
+    """From a folder to its page, and from an edition that is gone to its day."""
+    folder = [step for step in path.split("/") if step]
+    guesses = [([*folder, "index.html"], query), ([*folder, "report.html"], query)]
+    if path.endswith("/report.html"):
+        guesses.append(([folder[0], "index.html"], "cleaned"))
+    for steps, its_query in guesses:
+        if reports.find(page := "/".join(steps)):
+            return pages.redirect_to_reports(f"{reports.dataset.name}/{page}", its_query)
+    raise HTTPException(404, "It was never published, or it has been cleaned away.")
 
 
-def _may_read(user: BaseUser, dag_id: str) -> bool:
-    details = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id))
-    return get_auth_manager().is_authorized_dag(
-        method="GET", access_entity=DagAccessEntity.TASK_LOGS, details=details, user=user
-    )
-
-
-def _require(user: BaseUser, dag_id: str) -> None:
-    if not _may_read(user, dag_id):
-        raise HTTPException(403, "Reports are for those who may read their DAG's logs.")
+def _as_tab(page: bytes, state: RunState, project: Project) -> bytes:
+    if state.summary_uri and (text := RunResult(state, project).banner):
+        page = served.with_banner(page, text, pages.all_reports())
+    return served.with_watch(page, state.watch)
