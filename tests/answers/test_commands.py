@@ -7,21 +7,12 @@ from pathlib import Path
 import pytest
 
 from avf_pipeline.answering import by_id
+from tests.answers.support import ok, row_with
 from tests.pipeline.support import avf, day, payments
-
-
-def ok(*arguments):
-    result = avf(*arguments)
-    assert result.exit_code == 0, result.output or result.exception
-    return result.output
 
 
 def listed(project, *flags):
     return json.loads(ok("feedback", "list", project.file, "--json", *flags))["answers"]
-
-
-def row_with(outcome, id):
-    return next(row for row in outcome.analysis.ranked if row.cells[0] == id)
 
 
 def test_a_row_is_marked_listed_and_undone(project, monkeypatch):

@@ -11,6 +11,7 @@ import pytest
 from avf_pipeline.store import Store
 from avf_pipeline.store.answers import AnswerLog
 from tests.answers.plugin import ORIGIN, address, answers_address
+from tests.answers.support import without_channel
 from tests.pipeline.support import Project, begin, complete, day, payments
 
 pytestmark = pytest.mark.airflow
@@ -33,9 +34,12 @@ def meta(page, name):
 
 
 def test_an_editor_gives_and_undoes_each_kind_of_answer(site, project):
-    ann, analysis = site.client("ann"), project.outcome.analysis
-    url = meta(ann.get(address(project.outcome.files["report"])), "avf-answers")
+    project.put(4, without_channel(4, country="Atlantis"))
+    outcome = project.run(4)
+    ann, analysis = site.client("ann"), outcome.analysis
+    url = meta(ann.get(address(outcome.files["report"])), "avf-answers")
     given = [
+        {"kind": "accept", "target": analysis.verdict.alarms[0].id},
         {"kind": "bad", "row": analysis.ranked[0].row},
         INCIDENT,
         {"kind": "mute", "target": analysis.patterns[0].id, "until": str(day(9)), "reason": "Sale"},
@@ -155,6 +159,7 @@ def test_the_morning_view_puts_trouble_first_and_single_files_last(site, project
         other.fill(number, number).run(number)
         return other.file.rename(project.file.with_name(f"{name}.yaml"))
 
+    project.run(5)
     yesterday = (dt.datetime.now(dt.UTC).date() - day(1)).days
     publish("a-current", yesterday)
     publish("b-late", 1)
