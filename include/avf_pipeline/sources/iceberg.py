@@ -163,9 +163,11 @@ def _catalog(source: CatalogTable) -> catalog.Catalog:
     name = source.catalog
     properties = OWN_IO | ({"warehouse": source.warehouse} if source.warehouse else {})
     if storage.is_http(name):
-        return catalog.load_catalog("rest", type="rest", uri=name, **properties)
-    if Config().get_catalog_config(name):
-        return catalog.load_catalog(name, **properties)
+        return catalog.load_catalog(name, type="rest", uri=name, **properties)
+    configured: Any = Config().get_catalog_config(name)
+    if configured:
+        kind = {"type": "glue"} if name == "glue" else {}
+        return catalog.load_catalog(name, **kind | configured | properties)
     if name != "glue":
         raise SettingError(
             f"source.catalog: PyIceberg has no catalog {name!r}; write glue or a REST catalog's "
