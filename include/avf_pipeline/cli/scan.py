@@ -14,7 +14,8 @@ from avf.errors import DataError, SettingError
 from avf.options import Options
 from avf.table.engine import Engine
 from avf_pipeline.analysis import analyse, measure
-from avf_pipeline.outcome import Outcome, RowCounts, Status
+from avf_pipeline.analysis.outcome import with_analysis, with_input
+from avf_pipeline.outcome import Outcome, Status
 from avf_pipeline.report import render_report
 from avf_pipeline.settings.read import ReadSettings
 from avf_pipeline.settings.source import CatalogTable
@@ -82,38 +83,15 @@ class Scan:
             options,
             scratch,
             baseline=others.rows(engine) if others else None,
+            inputs=data.inputs,
+            rejected=data.rejected,
         )
-        metrics = measure(analysis, options)
-        # A model holds every value unmasked.
-        private = {"labelled", "model"} if self.options.sensitive else {"labelled"}
-        files = {name: uri for name, uri in analysis.files.items() if name not in private}
-        if data.rejected_uri:
-            files["rejected"] = data.rejected_uri
-        notices = (
-            data.notices + [f"Baseline: {notice}" for notice in others.notices]
-            if others
-            else data.notices
-        )
-        status: Status = "review" if analysis.verdict.review else "ok"
-        headline = analysis.verdict.headline
-        if data.rejected:
-            status, headline = (
-                "review",
-                f"{data.rejected:,} of the rows could not be read. {headline}",
-            )
-        return self._outcome(status, headline).model_copy(
-            update={
-                "rows": RowCounts(
-                    received=data.received, scored=analysis.rows, rejected=data.rejected
-                ),
-                "metrics": metrics,
-                "files": files,
-                "notices": notices,
-                "inputs": data.inputs,
-                "rejected": data.rejected_rows,
-                "analysis": dataclasses.replace(analysis, files={}),
-            }
-        )
+        outcome = with_input(with_analysis(self._outcome("ok", ""), analysis), data)
+        outcome.metrics = measure(analysis, options)
+        outcome.notices += [f"Baseline: {notice}" for notice in (others.notices if others else ())]
+        if options.sensitive:  # A model may hold values unmasked.
+            outcome.files.pop("model", None)
+        return outcome
 
     def _convert(
         self, sources: Sequence[str], out: str, engine: Engine, ours: set[str]

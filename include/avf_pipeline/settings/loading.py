@@ -141,7 +141,11 @@ def _explain(fault: Any) -> str:
     # Of two keys with one name, the one in the same section wins.
     known = sorted([*OPTIONS, *_key_names(Dataset)], key=lambda k: k.split(".")[:-1] == section)
     by_name = {name.rpartition(".")[2]: name for name in known if name not in ("options", "file")}
-    return f"{key} is not a setting{did_you_mean(typed, by_name)}"
+    beside = {name: full for name, full in by_name.items() if full.split(".")[:-1] == section}
+    hint = (section and typed not in by_name and did_you_mean(typed, beside)) or did_you_mean(
+        typed, by_name
+    )
+    return f"{key} is not a setting{hint}"
 
 
 def _key_names(model: type[BaseModel]) -> Iterator[str]:
