@@ -13,22 +13,52 @@ Parameters:
     Default: ""
     AllowedPattern: "^[a-z0-9.-]*$"
     Description: Another bucket to read data from. Leave empty if data comes to the new bucket's data/.
+  SourceKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "^(arn:[a-z-]+:kms:.+:key/.+)?$"
+    Description: The KMS key that SourceBucket is encrypted with, if it has its own.
+  GlueDatabase:
+    Type: String
+    Default: ""
+    Description: The Glue database whose Iceberg tables are sources, if any.
   ReleaseLabel:
     Type: String
     Default: emr-7.13.0
+    AllowedPattern: "^emr-(7\\.[1-9]|spark-).*$"
+    Description: emr-7.1.0 or later, for Python 3.11.
   Architecture:
     Type: String
     Default: X86_64
     AllowedValues: [X86_64, ARM64]
   MaximumCores:
     Type: Number
-    Default: 64
-    MinValue: 8
-    Description: The most vCPUs that all Serverless jobs may use at once.
+    Default: 16
+    MinValue: 4
+    Description: The most vCPUs that all Serverless jobs may use at once. A new account's quota is 16.
   MaximumMemoryGB:
     Type: Number
-    Default: 256
-    MinValue: 32
+    Default: 80
+    MinValue: 20
+    Description: 5 for each of MaximumCores.
+  ConcurrentJobs:
+    Type: Number
+    Default: 2
+    MinValue: 1
+    Description: How many jobs run at once, streams included. Each needs 4 vCPUs or more.
+  SubnetIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Private subnets for the Serverless jobs, to reach Kafka. They need a route to S3.
+  SecurityGroupIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: With SubnetIds, the jobs' security groups, which the brokers must admit.
+  KafkaClusterArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "^(arn:[a-z-]+:kafka:.+:cluster/.+)?$"
+    Description: The MSK cluster whose topics streams read, signing in with IAM.
   TransientClusters:
     Type: String
     Default: "false"
@@ -43,6 +73,10 @@ Parameters:
 Conditions:
   HasAirflowRole: !Not [!Equals [!Ref AirflowRoleName, ""]]
   HasSourceBucket: !Not [!Equals [!Ref SourceBucket, ""]]
+  HasSourceKey: !Not [!Equals [!Ref SourceKeyArn, ""]]
+  HasGlueDatabase: !Not [!Equals [!Ref GlueDatabase, ""]]
+  HasSubnets: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
+  HasKafka: !Not [!Equals [!Ref KafkaClusterArn, ""]]
   HasCluster: !Not [!Equals [!Ref ClusterId, ""]]
   StartsClusters: !Equals [!Ref TransientClusters, "true"]
 
@@ -99,8 +133,12 @@ Resources:
       MaximumCapacity:
         Cpu: !Sub "${MaximumCores} vCPU"
         Memory: !Sub "${MaximumMemoryGB} GB"
-      # Jobs past the capacity wait their turn instead of failing.
-      SchedulerConfiguration: {MaxConcurrentRuns: 3, QueueTimeoutMinutes: 360}
+      # Further jobs queue. A job past the capacity would fail, so each keeps to an equal share.
+      SchedulerConfiguration: {MaxConcurrentRuns: !Ref ConcurrentJobs, QueueTimeoutMinutes: 720}
+      NetworkConfiguration: !If
+        - HasSubnets
+        - {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}
+        - !Ref AWS::NoValue
 
   JobPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -116,12 +154,40 @@ Resources:
               - !Sub "${Bucket.Arn}/*"
               - !If [HasSourceBucket, !Sub "arn:${AWS::Partition}:s3:::${SourceBucket}", !Ref AWS::NoValue]
               - !If [HasSourceBucket, !Sub "arn:${AWS::Partition}:s3:::${SourceBucket}/*", !Ref AWS::NoValue]
+          - !If
+            - HasSourceKey
+            - {Effect: Allow, Action: kms:Decrypt, Resource: !Ref SourceKeyArn}
+            - !Ref AWS::NoValue
+          - !If
+            - HasGlueDatabase
+            - Effect: Allow
+              Action: glue:GetTable
+              Resource:
+                - !Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog"
+                - !Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}"
+                - !Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*"
+            - !Ref AWS::NoValue
           - Effect: Allow
             Action: [s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
-            Resource: !Sub "${Bucket.Arn}/store/*"
+            Resource: [!Sub "${Bucket.Arn}/store/*", !Sub "${Bucket.Arn}/alerts/*"]
           - Effect: Deny
             Action: [s3:PutObject, s3:DeleteObject]
             Resource: !Sub "${Bucket.Arn}/store/bundles/*"
+          - !If
+            - HasKafka
+            - Effect: Allow
+              Action:
+                - kafka-cluster:Connect
+                - kafka-cluster:DescribeTopic
+                - kafka-cluster:ReadData
+                - kafka-cluster:DescribeGroup
+                - kafka-cluster:AlterGroup
+              # A topic's and a group's ARN are the cluster's, with another word and one more name.
+              Resource:
+                - !Ref KafkaClusterArn
+                - !Sub ["${Arn}/*", {Arn: !Join [":topic/", !Split [":cluster/", !Ref KafkaClusterArn]]}]
+                - !Sub ["${Arn}/*", {Arn: !Join [":group/", !Split [":cluster/", !Ref KafkaClusterArn]]}]
+            - !Ref AWS::NoValue
 
   JobRole:
     Type: AWS::IAM::Role
@@ -152,6 +218,19 @@ Resources:
               - !Sub "${Bucket.Arn}/*"
               - !If [HasSourceBucket, !Sub "arn:${AWS::Partition}:s3:::${SourceBucket}", !Ref AWS::NoValue]
               - !If [HasSourceBucket, !Sub "arn:${AWS::Partition}:s3:::${SourceBucket}/*", !Ref AWS::NoValue]
+          - !If
+            - HasSourceKey
+            - {Effect: Allow, Action: kms:Decrypt, Resource: !Ref SourceKeyArn}
+            - !Ref AWS::NoValue
+          - !If
+            - HasGlueDatabase
+            - Effect: Allow
+              Action: glue:GetTable
+              Resource:
+                - !Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog"
+                - !Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}"
+                - !Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*"
+            - !Ref AWS::NoValue
           - Effect: Allow
             Action: [s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
             Resource: !Sub "${Bucket.Arn}/store/*"
@@ -163,6 +242,9 @@ Resources:
               - emr-serverless:GetJobRun
               - emr-serverless:CancelJobRun
             Resource: [!GetAtt Application.Arn, !Sub "${Application.Arn}/jobruns/*"]
+          - Effect: Allow
+            Action: [servicequotas:GetServiceQuota, servicequotas:GetAWSDefaultServiceQuota]
+            Resource: "*"
           - Effect: Allow
             Action: iam:PassRole
             Resource: !GetAtt JobRole.Arn
@@ -231,8 +313,9 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
+          # RunJobFlow sets the idle time-out, and AWS does not say that the tag is there by then.
           - Effect: Allow
-            Action: elasticmapreduce:ListClusters
+            Action: [elasticmapreduce:ListClusters, elasticmapreduce:PutAutoTerminationPolicy]
             Resource: "*"
           - Effect: Allow
             Action: [elasticmapreduce:RunJobFlow, elasticmapreduce:AddTags]
@@ -263,6 +346,9 @@ Outputs:
   Data:
     Description: A place for source files.
     Value: !Sub "s3://${Bucket}/data"
+  Alerts:
+    Description: A place for the --out of a stream.
+    Value: !Sub "s3://${Bucket}/alerts"
   ApplicationId:
     Description: spark.application_id
     Value: !Ref Application

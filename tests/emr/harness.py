@@ -1,7 +1,7 @@
 """EMR on loopback: moto, plus what it leaves out.
 
 Moto keeps records and runs nothing. This adds the running of each submitted job, client tokens,
-CancelSteps, AWS's limits, and faults on demand.
+CancelSteps, AWS's limits and quota, and faults on demand.
 """
 
 import json
@@ -23,6 +23,11 @@ from tests.emr.s3 import RealS3
 
 REGION = "eu-west-1"
 SUBMITS = ("RunJobFlow", "AddJobFlowSteps", "StartJobRun")
+TEMPLATE_APPLICATION = {
+    "maximumCapacity": {"cpu": "16 vCPU", "memory": "80 GB"},
+    "schedulerConfiguration": {"maxConcurrentRuns": 2},
+}
+APIS = {"ElasticMapReduce": "emr", "ServiceQuotasV20190624": "service-quotas"}
 SERVERLESS_ROUTES = {
     "POST /applications/\\w+/jobruns": "StartJobRun",
     "GET /applications/\\w+/jobruns": "ListJobRuns",
@@ -56,8 +61,12 @@ class Emr:
             job.destroy()
             job.wait()
         self.ec2.clusters.clear()
+        self.quota = limits.NEW_ACCOUNT_VCPUS
+        self.application = TEMPLATE_APPLICATION
+        """What moto does not keep of a Serverless application."""
         self.node, self.s3 = node, RealS3(self._moto)
         self.jobs, self.calls, self.violations, self._tokens = {}, [], [], {}
+        self._vcpus = {}
         self.faults = Counter()
         """How many more times each (fault, operation) strikes: throttle, fail, lose or ignore."""
 
@@ -166,9 +175,29 @@ class Emr:
                 run.state_details = job.last_line[:256] if job.code else None
                 run.state = "CANCELLED" if job.cancelled else "FAILED" if job.code else "SUCCESS"
 
-            self.jobs[run.id] = self.node.run_serverless(body, ended)
+            # A job is not queued for want of capacity: it fails.
+            self._vcpus[run.id] = limits.most_used(body)[0]
+            if sum(self._vcpus.get(id, 0) for id in [run.id, *self.alive()]) > self.quota:
+                run.state, run.state_details = "FAILED", "ServiceQuotaExceededException"
+            else:
+                self.jobs[run.id] = self.node.run_serverless(body, ended)
             self._tokens[body["clientToken"]] = reply
         return _reply(self._tokens[body["clientToken"]])
+
+    def _GetApplication(self, request, _body):
+        reply = self._ask_moto(request)
+        if reply.status_code != 200:
+            return reply
+        return _reply({"application": json.loads(reply.data)["application"] | self.application})
+
+    def _GetServiceQuota(self, _request, body):
+        if self.quota == limits.NEW_ACCOUNT_VCPUS:  # Only a changed quota is sure to be found.
+            return _error("NoSuchResourceException", 400, "No such quota")
+        return self._GetAWSDefaultServiceQuota(_request, body)
+
+    def _GetAWSDefaultServiceQuota(self, _request, body):
+        assert body == {"ServiceCode": "emr-serverless", "QuotaCode": "L-D05C8A75"}
+        return _reply({"Quota": {"Value": self.quota}})
 
     def _CancelJobRun(self, request, _body):
         _, _, application_id, _, run_id = request.path.split("/")
@@ -196,8 +225,9 @@ def _end_step(step, job):
 
 
 def _operation(request):
-    if (target := request.headers.get("X-Amz-Target", "")).startswith("ElasticMapReduce."):
-        return "emr", target.partition(".")[2]
+    service, _, operation = request.headers.get("X-Amz-Target", "").partition(".")
+    if service in APIS:
+        return APIS[service], operation
     route = f"{request.method} {request.path}"
     found = (name for pattern, name in SERVERLESS_ROUTES.items() if re.fullmatch(pattern, route))
     return "emr-serverless", next(found, None)

@@ -1,5 +1,6 @@
 """AWS's documented limits on a request. boto3 checks only types and minimums, and moto nothing."""
 
+import math
 import re
 
 import botocore.session
@@ -7,11 +8,34 @@ import botocore.session
 MODELS = botocore.session.get_session()
 ACTIVE_STEPS = 256
 STEP_CHARACTERS = 10_240
+NEW_ACCOUNT_VCPUS = 16
+WORKER_GB = {1: (2, 8), 2: (4, 16), 4: (8, 30), 8: (16, 60), 16: (32, 120)}
+"""By vCPUs, the least and the most memory of a Serverless worker."""
 
 
 def violations(api, operation, request):
     shape = MODELS.get_service_model(api).operation_model(operation).input_shape
     return [*_against_model(request, shape, operation), *_against_guides(request)]
+
+
+def properties(request):
+    groups = request["configurationOverrides"].get("applicationConfiguration", ())
+    return {key: value for group in groups for key, value in group["properties"].items()}
+
+
+def worker(request, role):
+    """The vCPUs and GB of a Serverless job's driver or executor, with EMR's defaults."""
+    conf = properties(request)
+    heap = int(conf.get(f"spark.{role}.memory", "14g")[:-1])
+    overhead = float(conf.get(f"spark.{role}.memoryOverhead", f"{heap / 10}g")[:-1])
+    return int(conf.get(f"spark.{role}.cores", 4)), heap + overhead
+
+
+def most_used(request):
+    """The vCPUs and GB that a Serverless job may grow to."""
+    count = float(properties(request).get("spark.dynamicAllocation.maxExecutors", math.inf))
+    sizes = zip(worker(request, "driver"), worker(request, "executor"), strict=True)
+    return [driver + count * executor for driver, executor in sizes]
 
 
 def _against_model(value, shape, path):
@@ -46,6 +70,15 @@ def _against_guides(request):
         jar = step["HadoopJarStep"]
         if sum(map(len, [jar["Jar"], *jar["Args"]])) > STEP_CHARACTERS:
             yield "a step is too long"
+        if re.search(r"""["'$\\{}]""", "".join(jar["Args"])):
+            yield "command-runner.jar is not documented to pass quotes or variables on"
+    if driver := request.get("jobDriver", {}).get("sparkSubmit"):
+        if re.search(r"""["'$\\{}\s]""", "".join(driver["entryPointArguments"])):
+            yield "Serverless is not documented to pass quotes or spaces on"
+        for role in ("driver", "executor"):
+            cores, memory = worker(request, role)
+            if not WORKER_GB[cores][0] <= memory <= WORKER_GB[cores][1]:
+                yield f"no {role} has {cores} vCPUs and {memory} GB"
     if not 60 <= request.get("AutoTerminationPolicy", {}).get("IdleTimeout", 60) <= 604_800:
         yield "the idle time-out is out of range"
     if not 5 <= request.get("executionTimeoutMinutes", 5) <= 10_080:

@@ -11,9 +11,11 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from tests.emr.limits import properties
+
 PYTHON = "{}.{}".format(*sys.version_info)
 
-# Only `aws s3 cp [OPTION] SOURCE TARGET`.
+# Only `aws s3 cp [OPTION] SOURCE TARGET`, where TARGET may be `-`.
 AWS = """#!/bin/bash
 exec curl -fsS --noproxy '*' --aws-sigv4 "aws:amz:$AWS_DEFAULT_REGION:s3" \\
   --user "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY" \\
@@ -22,6 +24,7 @@ exec curl -fsS --noproxy '*' --aws-sigv4 "aws:amz:$AWS_DEFAULT_REGION:s3" \\
 # Runs the driver as spark-submit does, as its child, but starts no JVM.
 DRIVER_ONLY = """#!/bin/bash
 while [[ $1 == --* ]]; do
+  echo "$2" >>"${SCRIPT:-.}/options"
   [[ $2 == spark.pyspark.driver.python=* ]] && PYSPARK_DRIVER_PYTHON=${2#*=}
   shift 2
 done
@@ -70,9 +73,7 @@ class Node:
 
     def run_serverless(self, request, ended):
         driver = request["jobDriver"]["sparkSubmit"]
-        conf = {}
-        for group in request["configurationOverrides"].get("applicationConfiguration", ()):
-            conf |= group["properties"]
+        conf = properties(request)
         conf |= (pair.split("=", 1) for pair in driver["sparkSubmitParameters"].split()[1::2])
         archive, _, name = conf["spark.archives"].partition("#")
         conf["spark.archives"] = f"archive.tar.gz#{name}"

@@ -1,4 +1,4 @@
-"""What S3 does and moto does not: regions, keys that expire, owners, and faults on demand."""
+"""What S3 does and moto does not: regions, keys that expire, refusals, and faults on demand."""
 
 import re
 import time
@@ -13,11 +13,9 @@ class RealS3:
         self._moto = moto
         self.regions = {}
         """By bucket. A request that is signed for another region is refused, as S3 does."""
-        self.owners = {}
-        """By bucket, the only access key that may use it."""
+        self.denies = lambda access_key, request: False
         self.expiries = {}
         """By access key."""
-        self.keys_seen = []
         self.ignores_conditions = False
         self.fails = lambda request: False
         self.cuts = 0
@@ -29,12 +27,11 @@ class RealS3:
         if not signed:
             return self._moto
         (key, region), bucket = signed.groups(), request.path.split("/")[1]
-        self.keys_seen.append(key)
         if region != (home := self.regions.get(bucket, region)):
             return _error(400, "AuthorizationHeaderMalformed", home)
         if time.time() > self.expiries.get(key, float("inf")):
             return _error(400, "ExpiredToken", home)
-        if key != self.owners.get(bucket, key):
+        if self.denies(key, request):
             return _error(403, "AccessDenied", home)
         if self.fails(request):
             return _error(503, "SlowDown", home)

@@ -8,14 +8,14 @@ from pathlib import Path
 from avf import errors
 
 
-def main(*arguments):
+def main(spec_uri):
     folder = Path(os.environ["SCRIPT"])
     with (folder / "lock").open("w") as lock, (folder / "runs").open("a", buffering=1) as runs:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             (folder / "overlap").touch()
-        print(*arguments, file=runs)
+        print(spec_uri, file=runs)
         while (folder / "hold").exists():
             time.sleep(0.02)
         if (folder / "fail").exists():

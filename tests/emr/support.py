@@ -89,6 +89,11 @@ class Script:
         return (self.folder / "runs").read_text().splitlines()
 
     @property
+    def options(self):
+        """What spark-submit was given."""
+        return (self.folder / "options").read_text().splitlines()
+
+    @property
     def overlapped(self):
         return (self.folder / "overlap").exists()
 

@@ -10,12 +10,12 @@ from avf_pipeline.cluster.bundle import build
 from avf_pipeline.settings.spark import SparkSettings
 
 
-def test_the_address_follows_the_code_the_libraries_and_the_platform(monkeypatch, tmp_path):
+def test_the_address_follows_the_code_the_requirements_and_the_platform(monkeypatch, tmp_path):
     def address(**settings):
         return bundle.bundle_of_this_code(SparkSettings(**settings), "s3://b").uri
 
-    pins = bundle.library_pins()
-    monkeypatch.setattr(bundle, "library_pins", lambda: pins)
+    needed = bundle.libraries()
+    monkeypatch.setattr(bundle, "libraries", lambda: needed)
     monkeypatch.setattr(bundle, "code_files", lambda: {"a.py": tmp_path / "a.py"})
     (tmp_path / "a.py").write_text("one")
     seen = [address(), address(architecture="arm64"), address(python="3.12")]
@@ -23,7 +23,7 @@ def test_the_address_follows_the_code_the_libraries_and_the_platform(monkeypatch
     assert address(conf={"spark.a": "b"}) == seen[0]
     (tmp_path / "a.py").write_text("two")
     seen.append(address())
-    pins.pop()
+    needed.pop()
     assert len({*seen, address()}) == 5
 
 

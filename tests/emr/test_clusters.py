@@ -151,6 +151,5 @@ def test_both_workers_share_the_work(shape, bundle, cluster, emr, store, tmp_pat
     assert len(spent["Reading"]) == 2
     assert min(spent["Reading"].values()) > 0.5 * max(spent["Reading"].values())
     (settings,) = cluster.events("SparkListenerEnvironmentUpdate")[:1]
-    assert "spark.executorEnv.AWS_SECRET_ACCESS_KEY" in settings["Spark Properties"]
     assert SECRET not in repr([settings, *map(cluster.executor_log, ("one", "two"))])
     assert_same_as_in_one_process(attempt, files, tmp_path)

@@ -13,7 +13,8 @@ import yaml
 from botocore import xform_name
 
 from avf_pipeline.cluster import emr
-from tests.emr.limits import MODELS
+from tests.emr.harness import TEMPLATE_APPLICATION
+from tests.emr.limits import MODELS, NEW_ACCOUNT_VCPUS
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = ROOT / "deploy" / "cloudformation.yaml"
@@ -37,8 +38,34 @@ def test_the_template_allows_the_emr_calls_that_the_code_makes_and_no_others():
         if xform_name(operation) in called
     }
     allowed = re.findall(r"\b(?:elasticmapreduce|emr-serverless):[A-Z*]\w*", TEMPLATE.read_text())
-    # RunJobFlow tags the cluster that it starts.
-    assert set(allowed) == needed | {"elasticmapreduce:AddTags"}
+    # RunJobFlow tags the cluster that it starts, and sets its idle time-out.
+    implied = {"elasticmapreduce:AddTags", "elasticmapreduce:PutAutoTerminationPolicy"}
+    assert set(allowed) == needed | implied
+
+
+def test_the_simulated_application_is_the_templates_and_fits_a_new_account():
+    from cfnlint.decode.cfn_yaml import load
+
+    default = {name: p["Default"] for name, p in load(TEMPLATE)["Parameters"].items()}
+    assert default["MaximumCores"] <= NEW_ACCOUNT_VCPUS
+    assert list(TEMPLATE_APPLICATION.values()) == [
+        {"cpu": f"{default['MaximumCores']} vCPU", "memory": f"{default['MaximumMemoryGB']} GB"},
+        {"maxConcurrentRuns": default["ConcurrentJobs"]},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("policy", "actions"),
+    [
+        ("JobPolicy", "kms:Decrypt glue:GetTable kafka-cluster:Connect kafka-cluster:ReadData"),
+        ("AirflowPolicy", "kms:Decrypt glue:GetTable servicequotas:GetServiceQuota"),
+    ],
+)
+def test_each_identity_may_reach_its_sources(policy, actions):
+    from cfnlint.decode.cfn_yaml import load
+
+    document = json.dumps(load(TEMPLATE)["Resources"][policy])
+    assert [action for action in actions.split() if f'"{action}"' not in document] == []
 
 
 def test_every_service_is_pinned_checked_and_on_loopback():

@@ -27,7 +27,8 @@ from tests.emr.support import (
 @pytest.mark.spark
 def test_a_connection_reaches_the_job_unseen_and_its_fault_is_one_line(emr, store, monkeypatch):
     connection = add_connection(monkeypatch, emr.endpoint)
-    dataset = SimpleNamespace(name="a", store=store, spark=SparkSettings(), aws_conn_id=connection)
+    spark = SparkSettings(target="local")
+    dataset = SimpleNamespace(name="a", store=store, spark=spark, aws_conn_id=connection)
     without_default_credentials(monkeypatch)
     monkeypatch.setenv("PATH", f"{Path(which('java')).parent}:/usr/bin:/bin")
     # Only with the connection can the job learn that the spec is missing, and report it.
@@ -44,8 +45,8 @@ def test_the_driver_does_not_outlive_a_killed_jvm_or_task(victim, tmp_path):
     script = Script(tmp_path / "script")
     script.hold()
     driver = (
-        "import avf_pipeline.cluster as cluster, tests.emr.scripted_job as job; cluster.job = job;"
-        "from avf_pipeline.cluster.launch.run_job import main; main('spec')"
+        "from avf_pipeline.cluster.launch.run_job import main;"
+        "main('spec', 'tests.emr.scripted_job')"
     )
     with subprocess.Popen(["sleep", "300"]) as task:
         jvm = subprocess.Popen(

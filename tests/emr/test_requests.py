@@ -1,12 +1,11 @@
 """What is sent to AWS, and what is refused before anything starts."""
 
-import json
-
 import pytest
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avf import storage
 from avf.errors import SettingError
 from avf_pipeline.cluster.emr.jobs import Job, triage
 from avf_pipeline.cluster.emr.serverless import start_streaming
@@ -44,17 +43,39 @@ def test_a_missing_connection_is_not_replaced_by_another_identity(attempt, datas
 def test_extreme_names_and_values_stay_within_the_limits_and_stay_text(
     attempt, dataset, emr, script
 ):
-    value, spec = "-Da='b c' \"$(touch x)\"; é", "a b/$HOME; 'x'.json"
+    value = "-Da='b c' \"$(touch x)\"; {é}" + "x" * 900
     dataset.name = "n" * 100
     change(dataset, conf={"spark.driver.extraJavaOptions": value}, timeout_hours=168)
-    attempt(spec, run_id="manual__" + "é" * 240).start().finish()
-    assert script.runs == [f"{dataset.store}/{spec}"]
-    assert json.dumps(value)[1:-1] in json.dumps(emr.sent(*SUBMITS))
+    attempt(run_id="manual__" + "é" * 240).start().finish()
+    assert script.runs == [f"{dataset.store}/spec.json"]
+    assert f"spark.driver.extraJavaOptions={value}" in script.options
+
+
+def test_an_address_that_emr_may_misread_is_refused(attempt, emr):
+    with pytest.raises(AirflowFailException, match="EMR may misread the address"):
+        attempt("a b/$HOME; 'x'.json").start()
+    assert not emr.sent(*SUBMITS)
+
+
+@pytest.mark.parametrize("target", ["emr-cluster"])
+def test_a_step_whose_script_cannot_be_read_fails(attempt, emr):
+    emr.s3.fails = lambda request: request.method == "GET" and request.path.endswith(".sh")
+    with pytest.raises(AirflowException, match="FAILED"):
+        attempt().start().finish()
+
+
+@pytest.mark.parametrize("target", ["emr-serverless"])
+def test_the_region_may_come_from_aws_region(attempt, dataset, script, monkeypatch):
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    monkeypatch.setenv("AWS_REGION", dataset.spark.region)
+    change(dataset, region="")
+    attempt().start().finish()
+    assert script.runs
 
 
 def test_the_limit_checks_can_fail():
-    step = {"Name": "n" * 257, "HadoopJarStep": {"Jar": "j", "Args": ["a" * 6000] * 2}}
-    assert len(limits.violations("emr", "AddJobFlowSteps", {"Steps": [step]})) == 2
+    step = {"Name": "n" * 257, "HadoopJarStep": {"Jar": "j", "Args": ["'" * 6000] * 2}}
+    assert len(limits.violations("emr", "AddJobFlowSteps", {"Steps": [step]})) == 3
     run = {"clientToken": "a b", "executionTimeoutMinutes": 1}
     assert len(limits.violations("emr-serverless", "StartJobRun", run)) == 2
 
@@ -65,7 +86,7 @@ def test_the_limit_checks_can_fail():
         ("emr", {"bundle": ""}, "run `avf bundle"),
         ("emr", {"release": "emr-6.15.0"}, "too old"),
         ("emr", {"cluster": {"Steps": []}}, "the only step"),
-        ("emr-cluster", {"conf": {"spark.x": "x" * 10_000}}, "EMR takes 10,240"),
+        ("emr", {"release": "emr-7.0.0"}, "no Python 3.11"),
         ("emr-serverless", {"architecture": "arm64"}, "runs on x86_64"),
         ("emr-serverless", {"bundle": "s3://scripted/absent"}, "no bundle is at"),
     ],
@@ -98,14 +119,14 @@ def test_instance_fleets_replace_the_default_groups(attempt, dataset, emr):
 def test_a_stream_starts_once_and_is_not_replaced_unasked(emr, store, script, scripted_bundle):
     spark = SparkSettings(**create_target("emr-serverless"), bundle=scripted_bundle)
     script.hold()
-    job, _ = start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", ["a", "b"])
-    assert until(lambda: script.runs) == ["a b"]
+    job, _ = start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", "{a b}")
+    (spec_uri,) = until(lambda: script.runs)
+    assert storage.read_bytes(spec_uri) == b"{a b}"
     assert (
-        start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", ["a", "b"])[0].id
-        == job.id
+        start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", "{a b}")[0].id == job.id
     )
     with pytest.raises(SettingError, match=f"--job-run-id {job.id}"):
-        start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", ["c"])
+        start_streaming(spark, store, "clicks", "avf_pipeline.cluster.job", "c")
     (request,) = emr.sent("StartJobRun")
     assert request["mode"] == "STREAMING"
 

@@ -23,6 +23,8 @@ from avf import storage
 from avf.errors import StorageError
 from avf.storage import s3, s3_access
 from avf.storage.s3_access import Access
+from avf_pipeline.cli.credentials import use_credentials
+from avf_pipeline.settings import Dataset
 from tests.emr.support import until
 
 
@@ -33,10 +35,6 @@ def no_backoff(monkeypatch):
 
 def bucket_of(uri):
     return uri.split("/")[2]
-
-
-def keys(name):
-    return Access(boto3.Session(name, "secret"))
 
 
 def test_folder_markers_are_not_files_and_odd_keys_are(store):
@@ -63,9 +61,11 @@ def test_a_bucket_in_another_region_is_found(store, emr, first):
 def test_a_file_is_copied_between_two_accounts_without_touching_the_disk(store, emr, monkeypatch):
     source, content = f"s3://{bucket_of(store)}-theirs", os.urandom(11 << 20)
     boto3.client("s3").create_bucket(Bucket=bucket_of(source))
-    emr.s3.owners = {bucket_of(source): "THEM", bucket_of(store): "US"}
-    storage.connect("s3://", keys("THEM"))
-    storage.connect(store, keys("US"))
+    emr.s3.denies = lambda key, request: key != ("THEM" if "-theirs" in request.path else "US")
+    for name in ("THEM", "US"):
+        monkeypatch.setenv(f"AIRFLOW_CONN_{name}", f"aws://{name}:secret@")
+    connections = {"aws_conn_id": "us", "source_aws_conn_id": "them"}
+    use_credentials(Dataset(name="a", source=source, store=store, **connections))
     storage.write_bytes(f"{source}/a", content)
     monkeypatch.setattr(s3, "PART_BYTES", 5 << 20)
     monkeypatch.setattr(s3, "tempfile", None)

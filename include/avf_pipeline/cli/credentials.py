@@ -14,10 +14,10 @@ LOG_LEVEL = "AIRFLOW__LOGGING__LOGGING_LEVEL"
 
 
 def use_credentials(dataset: Dataset) -> None:
-    """Point `avf.storage` at the data set's Airflow connection. Without one, nothing loads."""
+    """Point `avf.storage` at the data set's Airflow connections. Without any, nothing loads."""
     storage.disconnect_all()
-    if dataset.aws_conn_id:
-        _load_airflow_quietly()
+    if dataset.aws_conn_id or dataset.source_aws_conn_id:
+        load_airflow_quietly()
         from avf_pipeline.airflow.targets import connect
 
         connect(dataset)
@@ -25,13 +25,13 @@ def use_credentials(dataset: Dataset) -> None:
 
 def job_service(dataset: Dataset) -> "JobService":
     """Of a data set whose target is on EMR."""
-    _load_airflow_quietly()
+    load_airflow_quietly()
     from avf_pipeline.airflow.targets.connection import emr_service
 
     return emr_service(dataset.spark, dataset.store, dataset.aws_conn_id)
 
 
-def _load_airflow_quietly() -> None:
+def load_airflow_quietly() -> None:
     """Airflow logs to standard output, at the level that it finds when first imported."""
     inherited = LOG_LEVEL in os.environ
     os.environ.setdefault(LOG_LEVEL, "ERROR")

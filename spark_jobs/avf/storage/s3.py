@@ -33,10 +33,6 @@ CUT_SHORT = (
 )
 
 
-def use_session(_session: None) -> None:
-    """Only the plugin still calls this."""
-
-
 def access_to(uri: str) -> Access:
     return connected(uri) or s3_access.default_access()
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowException
 
+from avf_pipeline.airflow.errors import task_error, task_errors
 from avf_pipeline.airflow.targets.connection import emr_service, use_connection
-from avf_pipeline.airflow.targets.failure import settings_are_final, task_failure
 from avf_pipeline.airflow.targets.trigger import JobEnded
 from avf_pipeline.cluster.bundle import find_bundle
 from avf_pipeline.cluster.emr.jobs import Job, JobService, Submission, digest, name_prefix, triage
-from avf_pipeline.failure import forget_failure
+from avf_pipeline.cluster.emr.sizing import Workload
+from avf_pipeline.failure import Fault, forget_failure, read_failure
 
 if TYPE_CHECKING:
     from airflow.sdk import Context, XComArg
@@ -67,7 +68,7 @@ class EmrScoreOperator(_EmrOperator):
     def execute(self, context: Context) -> None:
         self.proceed(context)
 
-    @settings_are_final()
+    @task_errors()
     def proceed(self, context: Context, event: dict[str, Any] | None = None) -> None:
         self._prefix = self.prefix(context)
         # max_tries stays the same over retries, and grows each time the task is cleared.
@@ -93,7 +94,7 @@ class EmrScoreOperator(_EmrOperator):
         summary = f"Job {job.id} ended as {job.detail}. Logs: {self.service.logs(job.id)}"
         self.log.error("%s", summary)
         use_connection(self.aws_conn_id)
-        raise task_failure(self.spec_uri, summary)
+        raise task_error(read_failure(self.spec_uri) or Fault(cause=summary))
 
     def on_kill(self) -> None:
         self._killed = True
@@ -104,7 +105,8 @@ class EmrScoreOperator(_EmrOperator):
         use_connection(self.aws_conn_id)
         forget_failure(self.spec_uri)
         bundle = find_bundle(self.spark, self.store)
-        return self.service.start(Submission(name, bundle, [self.spec_uri]), earlier)
+        submission = Submission(name, bundle, self.spec_uri, Workload.of_spec(self.spec_uri))
+        return self.service.start(submission, earlier)
 
     def _wait(self, job_id: str, then: str, stop: bool = False) -> NoReturn:
         # Airflow lets a task run on after on_kill, so the job may be younger than the kill.
@@ -119,7 +121,7 @@ class EmrScoreOperator(_EmrOperator):
 class EmrStopOperator(_EmrOperator):
     """Ends any job or cluster of this run that `score` left behind by dying on its last try."""
 
-    @settings_are_final()
+    @task_errors()
     def execute(self, context: Context) -> None:
         for job in self.service.stop_all(self.prefix(context)):
             self.log.warning("Stopped job %s, which no task was waiting for", job.id)

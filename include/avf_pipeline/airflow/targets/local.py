@@ -7,20 +7,22 @@ import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk import BaseOperator, Connection
-from airflow.sdk.exceptions import AirflowException
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from avf import storage
+from avf.errors import AvfError
 from avf.spark.java import require_java
-from avf_pipeline.airflow.targets.connection import job_environment, use_connection
-from avf_pipeline.airflow.targets.failure import settings_are_final, task_failure
+from avf_pipeline.airflow.errors import task_error, task_errors
+from avf_pipeline.airflow.targets.connection import use_connection
+from avf_pipeline.airflow.targets.job_credentials import job_credentials
 from avf_pipeline.cluster.launch import run_job
-from avf_pipeline.failure import forget_failure
+from avf_pipeline.cluster.launch.versions import require_matching_client
+from avf_pipeline.failure import Fault, forget_failure, read_failure
 
 if TYPE_CHECKING:
     from airflow.sdk import Context, XComArg
@@ -37,6 +39,14 @@ def add_tasks(dataset: Dataset, spec_uri: XComArg | str, **task_kwargs: Any) -> 
     return SparkScoreOperator(dataset=dataset, application_args=[spec_uri], **task_kwargs)
 
 
+def submit_outside_a_dag(dataset: Dataset, spec_uri: str, module: str) -> None:
+    operator = SparkScoreOperator(dataset=dataset, task_id="job")
+    try:
+        operator.submit(spec_uri, module)
+    except (AirflowException, AirflowFailException) as error:
+        raise AvfError(str(error)) from None
+
+
 class SparkScoreOperator(SparkSubmitOperator):
     """Needs no Spark connection, and no spark-submit or Python on the PATH."""
 
@@ -50,29 +60,44 @@ class SparkScoreOperator(SparkSubmitOperator):
         self.store = dataset.store
         self.aws_conn_id = dataset.aws_conn_id
 
-    @settings_are_final()
+    @task_errors()
     def execute(self, context: Context) -> None:
-        require_java()
         assert self.application_args
         (spec_uri,) = self.application_args
         use_connection(self.aws_conn_id)
         forget_failure(spec_uri)
-        aws = job_environment(self.aws_conn_id)
-        environment = {**os.environ, **aws, **self._interpreters()}
-        with ExitStack() as files:
+        if not self.spark.named:
+            from avf_pipeline.cluster.job import run_if_small
+
+            if run_if_small(spec_uri):
+                return
+        self.submit(spec_uri)
+
+    def submit(self, spec_uri: str, module: str = run_job.DAILY_JOB) -> None:
+        """Run `module.main(spec_uri)` under spark-submit, and wait for its end."""
+        require_java()
+        require_matching_client()
+        with ExitStack() as stack:
+            aws = stack.enter_context(job_credentials(self.aws_conn_id))
+            environment = aws.environment | self._interpreters()
+            conf, archives = dict(self.conf or {}), None
+            if not self.spark.on_this_machine:
+                conf |= {f"spark.executorEnv.{name}": value for name, value in aws.server.items()}
+                environment[run_job.SEND_KEYS] = "true" if aws.has_keys else ""
+                archives = self._bundle(stack)
             self._hook = _MasterHook(
                 self.spark.master,
-                conf=self.conf,
+                conf=conf,
                 name=self.name,
-                application_args=[spec_uri],
+                archives=archives,
+                application_args=[spec_uri, module],
                 spark_binary=f"{environment['SPARK_HOME']}/bin/spark-submit",
-                **({} if self.spark.on_this_machine else self._for_executors(aws, files)),
             )
             try:
                 # The hook's own env_vars become arguments on YARN and Kubernetes.
                 self._hook.submit(self.application, env=environment)
             except AirflowException as error:
-                raise task_failure(spec_uri, str(error)) from None
+                raise task_error(read_failure(spec_uri) or Fault(cause=str(error))) from None
 
     def _interpreters(self) -> dict[str, str]:
         from avf_pipeline.cluster.bundle import BUNDLED_PYTHON
@@ -89,21 +114,14 @@ class SparkScoreOperator(SparkSubmitOperator):
             return variables | {"SPARK_LOCAL_IP": os.getenv("SPARK_LOCAL_IP", "127.0.0.1")}
         return variables | ({"PYSPARK_PYTHON": BUNDLED_PYTHON} if self.spark.bundle else {})
 
-    def _for_executors(self, aws: dict[str, str], files: ExitStack) -> dict[str, str]:
-        """Executors elsewhere get the bundle, and credentials by a file only this user reads."""
+    def _bundle(self, stack: ExitStack) -> str | None:
+        """For executors elsewhere, as a file here: this Spark may have no S3 file system."""
         from avf_pipeline.cluster.bundle import UNPACKED_AS, find_bundle
 
-        options = {}
-        if self.spark.bundle:
-            bundle = find_bundle(self.spark, self.store)
-            archive = files.enter_context(storage.reading(bundle.archive))
-            options["archives"] = f"{archive}#{UNPACKED_AS}"
-        if aws:
-            file = files.enter_context(NamedTemporaryFile("w", suffix=".conf"))  # noqa: SIM115
-            file.writelines(f"spark.executorEnv.{name}={value}\n" for name, value in aws.items())
-            file.flush()
-            options["properties_file"] = file.name
-        return options
+        if not self.spark.bundle:
+            return None
+        archive = find_bundle(self.spark, self.store).archive
+        return f"{stack.enter_context(storage.reading(archive))}#{UNPACKED_AS}"
 
 
 class _MasterHook(SparkSubmitHook):
@@ -115,8 +133,3 @@ class _MasterHook(SparkSubmitHook):
 
     def get_connection(self, conn_id: str) -> Connection:  # type: ignore[override]
         return Connection(conn_id=conn_id, conn_type="spark", host=self._master)
-
-    def _build_spark_common_args(self) -> list[str]:
-        # A properties file would otherwise take the place of the site's spark-defaults.conf.
-        keep_defaults = ["--load-spark-defaults"] if self._properties_file else []
-        return super()._build_spark_common_args() + keep_defaults

@@ -129,10 +129,10 @@ def _start_on_emr(spec: "StreamSpec", dataset: "Dataset | None", conf: dict[str,
         if uri and not storage.is_s3(uri):
             raise SettingError(f"{uri}: EMR cannot reach this machine's files; use s3://")
     if any(SECRET.search(f"{name}={value}") for name, value in spec.kafka_options.items()):
-        raise SettingError("--kafka-option: EMR shows a job's arguments, so sign in with IAM")
+        raise SettingError("--kafka-option: it would be kept in the store, so sign in with IAM")
     ModelWatcher(spec)  # Fails now, and not minutes later in a log, if there is no model.
     spark = dataset.spark.model_copy(update={"conf": dataset.spark.conf | conf})
     name = f"{dataset.name}-{hashlib.sha256(spec.out.encode()).hexdigest()[:8]}"
-    arguments = [spec.model_dump_json(exclude_defaults=True)]
-    job, logs = start_streaming(spark, dataset.store, name, "avf_pipeline.stream.job", arguments)
+    text = spec.model_dump_json(exclude_defaults=True)
+    job, logs = start_streaming(spark, dataset.store, name, "avf_pipeline.stream.job", text)
     click.echo(f"Job run {job.id}: {job.detail}\nLogs: {logs}")

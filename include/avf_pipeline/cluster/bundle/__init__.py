@@ -1,7 +1,8 @@
 """The job and its libraries, packed for a cluster that has only Spark and Python.
 
-A bundle's address is a hash of all that goes into it. A task works out the address from the code it
-runs itself, so the cluster never runs another version than Airflow does.
+A bundle's address is a hash of our code and its requirements. A task works out the address from the
+code it runs itself, so the cluster never runs another version than Airflow does. The libraries'
+exact versions are no part of it: the cluster's Python may need others than Airflow's.
 """
 
 import hashlib
@@ -20,15 +21,16 @@ from avf.errors import SettingError
 from avf_pipeline.settings.spark import SparkSettings
 
 UNPACKED_AS = "environment"
+SCRIPT = "avf_pipeline/cluster/launch/run_job.py"
 BUNDLED_PYTHON = f"./{UNPACKED_AS}/bin/python"
 # The cluster brings Spark, and has no use for Airflow, the bundle's builder or a database driver.
-LEFT_OUT = re.compile(r"apache-airflow.*|pyspark.*|uv|adbc-.*")
+LEFT_OUT = re.compile(r"apache-airflow.*|pyspark.*|uv|loky|adbc-.*")
 UNUSED_CODE = {"__pycache__", "airflow", "project_files"}
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """A folder with the archive and, beside it, the scripts that spark-submit is given."""
+    """A folder with the archive and, beside it, the script that spark-submit is given."""
 
     uri: str
 
@@ -37,12 +39,18 @@ class Bundle:
         """Written last: where it exists, the bundle is whole."""
         return storage.join(self.uri, "environment.tar.gz")
 
-    def script(self, name: str) -> str:
-        return storage.join(self.uri, name)
+    @property
+    def script(self) -> str:
+        return storage.join(self.uri, "run_job.py")
+
+    @property
+    def built_from(self) -> str:
+        """The library versions that were installed where it was built."""
+        return storage.join(self.uri, "built-from.txt")
 
 
 def bundle_of_this_code(spark: SparkSettings, store: str) -> Bundle:
-    content = hashlib.sha256(repr(library_pins()).encode())
+    content = hashlib.sha256(repr(sorted(map(str, libraries()))).encode())
     for name, path in code_files().items():
         content.update(name.encode() + hashlib.sha256(path.read_bytes()).digest())
     name = f"py{spark.python}-{spark.architecture}-{content.hexdigest()[:20]}"
@@ -58,7 +66,7 @@ def find_bundle(spark: SparkSettings, store: str) -> Bundle:
         raise SettingError(f"spark.bundle: no bundle is at {bundle.uri}; `avf bundle` makes one")
     raise SettingError(
         f"this version of the job has no bundle at {bundle.uri}; "
-        "run `avf bundle DATASET.yaml` where Airflow is installed"
+        "run `avf bundle DATASET.yaml` from the version that Airflow has"
     )
 
 

@@ -12,12 +12,11 @@ from pathlib import Path
 
 from avf import storage
 from avf.errors import AvfError
-from avf_pipeline.cluster.bundle import Bundle, code_files, libraries, library_pins
+from avf_pipeline.cluster.bundle import SCRIPT, Bundle, code_files, libraries, library_pins
 from avf_pipeline.settings.spark import SparkSettings
 
 # Amazon Linux 2023, which every EMR 7 and 8 release runs, has glibc 2.34.
 PLATFORMS = {"x86_64": "x86_64-manylinux_2_34", "arm64": "aarch64-manylinux_2_34"}
-SCRIPTS = ("run_job.py", "run_module.py")
 
 # Stands where Spark expects an interpreter. -S hides the node's own libraries; Spark adds pyspark.
 LAUNCHER = """\
@@ -33,11 +32,17 @@ def build(bundle: Bundle, spark: SparkSettings) -> None:
         installed = Path(folder, "lib")
         _install(installed, spark)
         upload(bundle, code_files(), installed, spark.python)
+    storage.write_bytes(bundle.built_from, _installed_versions())
+
+
+def is_current(bundle: Bundle) -> bool:
+    return bool(storage.stat(bundle.archive)) and (
+        storage.read_bytes(bundle.built_from) == _installed_versions()
+    )
 
 
 def upload(bundle: Bundle, code: dict[str, Path], installed: Path, python: str) -> None:
-    for name in SCRIPTS:
-        storage.copy(str(code[f"avf_pipeline/cluster/launch/{name}"]), bundle.script(name))
+    storage.copy(str(code[SCRIPT]), bundle.script)
     launcher = LAUNCHER.format(python=python).encode()
     entry = tarfile.TarInfo("bin/python")
     entry.size, entry.mode = len(launcher), 0o755
@@ -52,20 +57,12 @@ def upload(bundle: Bundle, code: dict[str, Path], installed: Path, python: str) 
 
 
 def _install(target: Path, spark: SparkSettings) -> None:
-    pins = target.with_name("pins.txt")
-    pins.write_text("\n".join(library_pins()))
-    command = [
-        *(sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", sys.executable),
-        *("--target", str(target), "--link-mode", "copy", "--only-binary", ":all:"),
-        *("--python-version", spark.python, "--python-platform", PLATFORMS[spark.architecture]),
-        *("--constraint", str(pins), *map(str, libraries())),
-    ]
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode:
-        raise AvfError(
-            f"the libraries for Python {spark.python} on {spark.architecture} could not be "
-            f"fetched:\n{result.stderr.strip()}"
-        )
+    wanted, pins = target.with_name("wanted.txt"), target.with_name("pins.txt")
+    wanted.write_text("\n".join(map(str, libraries())))
+    # uv keeps each version of an existing output file that the cluster's Python can run.
+    pins.write_bytes(_installed_versions())
+    _uv(spark, "compile", str(wanted), "--output-file", str(pins))
+    _uv(spark, "install", "--target", str(target), "--link-mode", "copy", "-r", str(pins))
     for unused in [target / "bin", *target.rglob("tests")]:
         shutil.rmtree(unused, ignore_errors=True)
     if spark.python == "{}.{}".format(*sys.version_info):
@@ -73,6 +70,24 @@ def _install(target: Path, spark: SparkSettings) -> None:
         unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
         compileall.compile_dir(
             target, quiet=2, workers=0, invalidation_mode=unchecked, stripdir=str(target)
+        )
+
+
+def _installed_versions() -> bytes:
+    return "\n".join(library_pins()).encode()
+
+
+def _uv(spark: SparkSettings, *arguments: str) -> None:
+    command = [
+        *(sys.executable, "-m", "uv", "pip", *arguments, "--quiet", "--python", sys.executable),
+        *("--python-version", spark.python, "--python-platform", PLATFORMS[spark.architecture]),
+        *("--only-binary", ":all:"),
+    ]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise AvfError(
+            f"the libraries for Python {spark.python} on {spark.architecture} could not be "
+            f"fetched:\n{result.stderr.strip()}"
         )
 
 

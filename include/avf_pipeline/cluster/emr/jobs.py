@@ -5,25 +5,28 @@ listing is the only record, so there is no moment between submitting and recordi
 """
 
 import hashlib
+import os
 import pkgutil
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Literal
 
 from botocore.exceptions import ClientError
 
 from avf import storage
+from avf.errors import SettingError
 from avf_pipeline.cluster.bundle import Bundle
+from avf_pipeline.cluster.emr.sizing import Workload
 from avf_pipeline.settings.spark import TARGETS, SparkSettings
 
 State = Literal["running", "stopping", "succeeded", "failed"]
 
-# EMR adds executors as tasks queue up, so the cores present at the start are no guide to how
-# finely work should be split.
-DEFAULT_CONF = {"spark.default.parallelism": "64"}
 RETRIES = {"retries": {"mode": "standard", "total_max_attempts": 10}}
+# AWS does not document how EMR treats quotes, spaces or braces in an argument, so none is sent.
+PLAIN = re.compile(r"[\w/:.=+@-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,22 @@ class Job:
 class Submission:
     name: str
     bundle: Bundle
-    arguments: Sequence[str]
-    script: str = "run_job.py"
+    spec_uri: str
+    workload: Workload = field(default_factory=Workload)
+    module: str | None = None
+    """The one whose `main` gets the spec, if not the daily job's."""
+
+    def __post_init__(self) -> None:
+        for uri in (self.spec_uri, self.bundle.uri):
+            if not PLAIN.fullmatch(uri):
+                raise SettingError(
+                    f"store: EMR may misread the address {uri}; "
+                    "use one of only letters, digits and / . _ - = + @"
+                )
+
+    @property
+    def arguments(self) -> list[str]:
+        return [self.spec_uri, *filter(None, [self.module])]
 
 
 class JobService(ABC):
@@ -129,6 +146,11 @@ def name_prefix(dataset: str, *identity: object) -> str:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def region_or_default(named: str | None) -> str | None:
+    """Of the two variables, botocore reads only AWS_DEFAULT_REGION."""
+    return named or os.getenv("AWS_DEFAULT_REGION") or os.getenv("AWS_REGION")
 
 
 def console(region: str) -> str:

@@ -1,16 +1,16 @@
 """The `emr-serverless` target: a job run of an existing application."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import boto3
 from botocore.config import Config
 
+from avf import storage
 from avf.errors import SettingError
 from avf_pipeline.cluster.bundle import BUNDLED_PYTHON, UNPACKED_AS, find_bundle
+from avf_pipeline.cluster.emr.capacity import Capacity
 from avf_pipeline.cluster.emr.jobs import (
-    DEFAULT_CONF,
     RETRIES,
     Job,
     JobService,
@@ -19,8 +19,10 @@ from avf_pipeline.cluster.emr.jobs import (
     console,
     digest,
     name_prefix,
+    region_or_default,
     triage,
 )
+from avf_pipeline.cluster.emr.sizing import Workload
 from avf_pipeline.cluster.emr.steps import require_recent_release
 from avf_pipeline.settings.spark import SparkSettings
 
@@ -49,7 +51,7 @@ class Serverless(JobService):
         return _job(job_id, self.client.get_job_run(**self.application, jobRunId=job_id)["jobRun"])
 
     def submit(self, submission: Submission, token: str) -> str:
-        self.check()
+        sized = self.capacity().conf(submission.workload, self.spark.conf)
         conf = {
             "spark.archives": f"{submission.bundle.archive}#{UNPACKED_AS}",
             "spark.emr-serverless.driverEnv.PYSPARK_DRIVER_PYTHON": BUNDLED_PYTHON,
@@ -59,15 +61,12 @@ class Serverless(JobService):
             "spark.executorEnv.AWS_DEFAULT_REGION": self.region,
         }
         driver = {
-            "entryPoint": submission.bundle.script(submission.script),
-            "entryPointArguments": list(submission.arguments),
+            "entryPoint": submission.bundle.script,
+            "entryPointArguments": submission.arguments,
             "sparkSubmitParameters": " ".join(f"--conf {k}={v}" for k, v in conf.items()),
         }
         # As a map, since a value with a space or a quote would not survive the one string.
-        defaults = {
-            "classification": "spark-defaults",
-            "properties": DEFAULT_CONF | self.spark.conf,
-        }
+        defaults = {"classification": "spark-defaults", "properties": sized}
         overrides = {
             "applicationConfiguration": [defaults],
             "monitoringConfiguration": {"s3MonitoringConfiguration": {"logUri": self.log_uri}},
@@ -90,6 +89,13 @@ class Serverless(JobService):
         return f"{folder} and {console(self.region)}#/serverless"
 
     def check(self) -> str:
+        found = self._usable_application()
+        return f"application {found['applicationId']}, {found['releaseLabel']}, {found['state']}"
+
+    def capacity(self) -> Capacity:
+        return Capacity.of(self._usable_application(), self.spark.max_parallel)
+
+    def _usable_application(self) -> dict[str, Any]:
         found = self.client.get_application(**self.application)["application"]
         name, state = self.spark.application_id, found["state"]
         if state == "TERMINATED" or found["type"].lower() != "spark":
@@ -104,7 +110,7 @@ class Serverless(JobService):
                 f"spark.architecture: {name} runs on {architecture}; set it and run `avf bundle`"
             )
         require_recent_release(found["releaseLabel"], "spark.application_id")
-        return f"application {name}, {found['releaseLabel']}, {state}"
+        return found
 
     def _listing(self) -> dict[str, Any]:
         return {"createdAtAfter": self.oldest_of_interest()}
@@ -125,19 +131,20 @@ class _Streams(Serverless):
 
 
 def start_streaming(
-    spark: SparkSettings, store: str, name: str, module: str, arguments: Sequence[str]
+    spark: SparkSettings, store: str, name: str, module: str, spec: str
 ) -> tuple[Job, str]:
-    """Keep `module.main(*arguments)` running from the bundle. Return its job run and its logs.
+    """Keep `module.main(SPEC_URI)` running from the bundle. Return its job run and its logs.
 
     Calling again returns the run that is live, since two must not share a checkpoint.
     """
     if spark.target != "emr-serverless":
         raise SettingError(f"spark.target: a stream needs emr-serverless, not {spark.target}")
-    client = boto3.client(_Streams.api, region_name=spark.region or None, config=Config(**RETRIES))
+    region = region_or_default(spark.region)
+    client = boto3.client(_Streams.api, region_name=region, config=Config(**RETRIES))
     service = _Streams(client, spark, store)
     bundle = find_bundle(spark, store)
     prefix = name_prefix(name, store, "stream")
-    job_name = prefix + digest(bundle.uri, module, *arguments, spark.conf)
+    job_name = prefix + digest(bundle.uri, module, spec, spark.conf)
     earlier = service.find(prefix)
     job, others = triage([job for job in earlier if job.alive], job_name)
     if others:
@@ -147,7 +154,9 @@ def start_streaming(
             f"--job-run-id {others[0].id}"
         )
     if job is None:
-        submission = Submission(job_name, bundle, [module, *arguments], script="run_module.py")
+        spec_uri = storage.join(store, "streams", f"{job_name}.json")
+        submission = Submission(job_name, bundle, spec_uri, Workload(ingests=True), module)
+        storage.write_bytes(spec_uri, spec.encode())
         job = service.describe(service.start(submission, earlier))
     return job, service.logs(job.id)
 

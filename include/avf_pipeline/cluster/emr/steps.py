@@ -2,15 +2,20 @@
 
 import math
 import re
+import shlex
 from typing import Any
 
+from avf import storage
 from avf.errors import SettingError
-from avf_pipeline.cluster.bundle import BUNDLED_PYTHON, UNPACKED_AS
-from avf_pipeline.cluster.emr.jobs import DEFAULT_CONF, Job, JobService, State, Submission, console
+from avf_pipeline.cluster.bundle import BUNDLED_PYTHON, SCRIPT, UNPACKED_AS
+from avf_pipeline.cluster.emr.jobs import Job, JobService, State, Submission, console
 from avf_pipeline.cluster.launch.run_job import OWNER_PID
 from avf_pipeline.settings.spark import SparkSettings
 
-MOST_STEP_CHARACTERS = 10_240
+TOO_OLD = {
+    r"emr-[4-6]\.": "runs a Linux too old for the job's libraries",
+    r"emr-7\.0\.": "has no Python 3.11",
+}
 UP = ("STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING")
 STATES: dict[str, State] = {
     "PENDING": "running",
@@ -24,51 +29,49 @@ STATES: dict[str, State] = {
 
 # Client mode, because cancelling a step ends only its processes on the primary node: a driver
 # inside YARN would run on beside the retry. So the driver's copy of the bundle is unpacked here.
-STEP_SCRIPT = "; ".join(
-    [
-        "set -e",
-        f"export {OWNER_PID}=$PPID AWS_DEFAULT_REGION=$1",
-        "folder=$(mktemp -d)",
-        "trap 'rm -rf $folder' EXIT",
-        "cd $folder",
-        'aws s3 cp --only-show-errors "$2" bundle.tar.gz',
-        f"mkdir {UNPACKED_AS}",
-        f"tar -xzf bundle.tar.gz -C {UNPACKED_AS}",
-        "shift 2",
-        'timeout --foreground "$@"',
-    ]
-)
+STEP_SCRIPT = """\
+set -e
+# The parent of the shell that pipes this script in: the one process that a cancellation signals.
+export {owner_pid}=$(cut -d' ' -f4 /proc/$PPID/stat)
+folder=$(mktemp -d)
+trap 'rm -rf $folder' EXIT
+cd $folder
+aws s3 cp --only-show-errors {archive} bundle.tar.gz
+mkdir {unpacked}
+tar -xzf bundle.tar.gz -C {unpacked}
+timeout --foreground {seconds}s {command} </dev/null
+"""
 
 
-def step_config(
+def prepare_step(
     submission: Submission, spark: SparkSettings, region: str, on_failure: str
 ) -> dict[str, Any]:
-    conf = {
-        **DEFAULT_CONF,
-        **spark.conf,
+    """Write the step's script beside the spec, and return the step that runs it."""
+    conf = submission.workload.conf(spark.conf) | {
         "spark.pyspark.python": BUNDLED_PYTHON,
         "spark.pyspark.driver.python": BUNDLED_PYTHON,
         "spark.executorEnv.AWS_DEFAULT_REGION": region,
     }
-    arguments = [
-        *("bash", "-c", STEP_SCRIPT, "avf", region, submission.bundle.archive),
-        f"{math.ceil(spark.timeout_hours * 3600)}s",
+    command = [
         *("spark-submit", "--deploy-mode", "client", "--name", submission.name),
         *("--archives", f"bundle.tar.gz#{UNPACKED_AS}"),
         *(part for key, value in conf.items() for part in ("--conf", f"{key}={value}")),
-        f"{UNPACKED_AS}/code/avf_pipeline/cluster/launch/{submission.script}",
+        f"{UNPACKED_AS}/code/{SCRIPT}",
         *submission.arguments,
     ]
-    jar = "command-runner.jar"
-    if (length := sum(map(len, [jar, *arguments]))) > MOST_STEP_CHARACTERS:
-        raise SettingError(
-            f"spark.conf: the step has {length:,} characters, and EMR takes "
-            f"{MOST_STEP_CHARACTERS:,}; move properties to the cluster's spark-defaults"
-        )
+    script = STEP_SCRIPT.format(
+        owner_pid=OWNER_PID,
+        archive=submission.bundle.archive,
+        unpacked=UNPACKED_AS,
+        seconds=math.ceil(spark.timeout_hours * 3600),
+        command=shlex.join(command),
+    )
+    storage.write_bytes(uri := f"{submission.spec_uri}.sh", script.encode())
+    fetch_and_run = f"set -o pipefail; export AWS_DEFAULT_REGION={region}; aws s3 cp {uri} - | bash"
     return {
         "Name": submission.name,
         "ActionOnFailure": on_failure,
-        "HadoopJarStep": {"Jar": jar, "Args": arguments},
+        "HadoopJarStep": {"Jar": "command-runner.jar", "Args": ["bash", "-c", fetch_and_run]},
     }
 
 
@@ -95,11 +98,9 @@ def resend_only_when_throttled(client: Any, operation: str) -> None:
 
 
 def require_recent_release(release: str, setting: str) -> None:
-    if re.match(r"emr-[4-6]\.", release):
-        raise SettingError(
-            f"{setting}: {release} runs a Linux too old for the job's libraries; "
-            f"use {SparkSettings().release}"
-        )
+    for pattern, lack in TOO_OLD.items():
+        if re.match(pattern, release):
+            raise SettingError(f"{setting}: {release} {lack}; use {SparkSettings().release}")
 
 
 class Steps(JobService):
@@ -118,7 +119,7 @@ class Steps(JobService):
 
     def submit(self, submission: Submission, token: str) -> str:
         self.check()
-        step = step_config(submission, self.spark, self.region, on_failure="CONTINUE")
+        step = prepare_step(submission, self.spark, self.region, on_failure="CONTINUE")
         reply = self.client.add_job_flow_steps(JobFlowId=self.spark.cluster_id, Steps=[step])
         return reply["StepIds"][0]
 

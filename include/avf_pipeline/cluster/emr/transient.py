@@ -10,9 +10,9 @@ from avf.errors import SettingError
 from avf_pipeline.cluster.emr.jobs import Job, JobService, State, Submission, console
 from avf_pipeline.cluster.emr.steps import (
     UP,
+    prepare_step,
     require_recent_release,
     resend_only_when_throttled,
-    step_config,
     step_job,
 )
 from avf_pipeline.settings.spark import SparkSettings
@@ -53,7 +53,7 @@ class TransientClusters(JobService):
             # What finds and ends the cluster comes last, so that `spark.cluster` cannot undo it.
             "Name": submission.name,
             "Instances": self._instances(extra.get("Instances", {})),
-            "Steps": [step_config(submission, spark, self.region, on_failure="TERMINATE_CLUSTER")],
+            "Steps": [prepare_step(submission, spark, self.region, on_failure="TERMINATE_CLUSTER")],
             "AutoTerminationPolicy": {"IdleTimeout": spark.idle_minutes * 60},
             "Tags": [{"Key": key, "Value": value} for key, value in tags.items()],
         }

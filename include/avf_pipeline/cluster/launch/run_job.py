@@ -1,9 +1,10 @@
-"""`spark-submit run_job.py SPEC_URI`: the script that starts the job on any target."""
+"""`spark-submit run_job.py SPEC_URI [MODULE]`: calls `MODULE.main(SPEC_URI)` on any target."""
 
 import os
 import sys
 import threading
 import time
+from importlib import import_module
 
 import psutil
 
@@ -11,14 +12,22 @@ from avf.errors import AvfError
 from avf_pipeline.failure import record_failure
 
 OWNER_PID = "AVF_OWNER_PID"
+SEND_KEYS = "AVF_SEND_KEYS"
+"""Set where the executors have no credentials but those that the driver gives them."""
+DAILY_JOB = "avf_pipeline.cluster.job"
 
 
-def main(spec_uri: str) -> None:
+def main(spec_uri: str, module: str = DAILY_JOB) -> None:
     threading.Thread(target=_exit_when_abandoned, daemon=True).start()
     try:
-        from avf_pipeline.cluster import job
+        job = import_module(module)
+        if os.getenv(SEND_KEYS):
+            from avf.spark.engine import Spark
+            from avf_pipeline.cluster.launch.keys import SendingKeys
 
-        job.main(spec_uri)
+            job.main(spec_uri, SendingKeys(Spark()))
+        else:
+            job.main(spec_uri)
     except Exception as error:
         record_failure(spec_uri, error)
         if isinstance(error, AvfError):
@@ -35,4 +44,4 @@ def _exit_when_abandoned() -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
