@@ -13,8 +13,9 @@ from avf.options import Options
 from avf.results import Alarm, Usual
 from avf.table.chunks import Chunk, TableChunk
 from avf.table.rows import Rows
-from avf_pipeline.monitor.causes import Incident, Today, find_incidents
+from avf_pipeline.monitor.causes import find_incidents
 from avf_pipeline.monitor.entities import Snapshot
+from avf_pipeline.monitor.incident import Incident, Today
 from avf_pipeline.monitor.measures import Profiles
 from avf_pipeline.monitor.profile import Profile, profile_rows, sample_rate
 from avf_pipeline.monitor.profile.cells import Clock
@@ -87,7 +88,7 @@ class Monitor:
             return []
         draw = partial(_draw, sample_rate(self.rows))
         sample = TableChunk(self.rows.fold(draw, pa.concat_tables, "Finding causes"))
-        today = Today(self.profiles, sample, self.clock, self.options.sensitive)
+        today = Today(self.profiles, sample, self.clock, self.options)
         incidents = [one for one in find_incidents(signals, today) if one.signal.alarms]
         incidents = sorted(incidents, key=lambda one: not one.signal.is_new)[:MOST_ALARMS]
         return [self._raised(incident, today) for incident in incidents]

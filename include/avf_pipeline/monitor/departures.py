@@ -82,7 +82,7 @@ def _judge(
     distance = values - fit.expected
     scores = np.nan_to_num(distance / fit.deviation) * judged
     # Few days show little of how far a measure swings.
-    caution = window.strictness * max(1, ENOUGH_DAYS / (start + 1)) ** 0.5
+    caution = window.strictness * max(1, 2 * ENOUGH_DAYS / max(start, 4)) ** 0.5
     step *= window.strictness
     if start < min(window.min_days, ENOUGH_DAYS):
         step = max(step, rule.gross_step * (2 if family.members[0].segment else 1))
@@ -100,42 +100,42 @@ def _judge(
         episode[:] = False
 
     for index in suspects:
+        series, far = values[:start, index], distance[start:, index]
+        least = max(step, rule.routine_step * (np.mean(series > 0) > 0.5))
         if scores[start, index] < threshold or scores[-1, index] < threshold / 2:
             continue
-        like_start = peers[start, :start] if fit.weekly[index] else np.ones(start, bool)
-        usual = like_start & ~episode & ~np.isnan(values[:start, index])
-        if not usual.any():
-            usual = ~np.isnan(values[:start, index])
-        beyond = values[start, index] - values[:start, index][usual].max()
-        lasting = np.nanmin(distance[start:, index]) >= distance[-1, index] / 3
-        if (
-            distance[start, index] >= step
-            and beyond >= max(distance[start, index] / 3, rule.clearance)
-            and lasting
-        ):
-            if fit.weekly[index]:
-                usual = peers[-1, :start] if peers[-1, :start].any() else usual
-            shown = family.values[:start, index][usual]
-            yield (
-                index,
-                Signal(
-                    measure=family.measure,
-                    column=family.column,
-                    member=family.members[index],
-                    sign=sign,
-                    score=float(scores[-1, index] / threshold),
-                    fault=rule.fault,
-                    values=family.values[:, index],
-                    start=start,
-                    expected=float(quantile(shown[:, None])[0]),
-                    usual=(float(np.nanmin(shown)), float(np.nanmax(shown))),
-                    unit=family.unit,
-                    weight=float(
-                        distance[-1, index]
-                        * (1 / family.noise[-1] if family.rows is None else family.rows**0.5)[index]
-                    ),
-                ),
-            )
+        if min(far[0], far[-1]) < least or np.nanmin(far) < far[-1] / 3:
+            continue
+        weekly = fit.weekly[index]
+        usual = _usual_days(series, episode, peers[start, :start] | ~weekly)
+        if values[start, index] - series[usual].max() < max(far[0] / 3, rule.clearance):
+            continue
+        shown = family.values[:start, index][
+            _usual_days(series, episode, peers[-1, :start] | ~weekly)
+        ]
+        rows = 1 / family.noise[-1, index] ** 2 if family.rows is None else family.rows[index]
+        signal = Signal(
+            measure=family.measure,
+            column=family.column,
+            member=family.members[index],
+            sign=sign,
+            score=float(scores[-1, index] / threshold),
+            fault=rule.fault,
+            values=family.values[:, index],
+            start=start,
+            expected=float(np.median(shown)),
+            usual=(float(shown.min()), float(shown.max())),
+            unit=family.unit,
+            weight=float(far[-1] * rows**0.5),
+        )
+        yield index, signal
+
+
+def _usual_days(series: np.ndarray, episode: np.ndarray, alike: np.ndarray) -> np.ndarray:
+    """The known days that are alike and outside the episode, or failing those, all known days."""
+    known = ~np.isnan(series)
+    usual = known & alike & ~episode
+    return usual if usual.any() else known
 
 
 def _has_two_sides(family: Family, rule: Rule) -> bool:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from avf.counting.roles import names_things
 from avf_pipeline.monitor.profile import Profile
 from avf_pipeline.monitor.profile.cells import NUMBER_SHAPES, TIME_SHAPES
 from avf_pipeline.monitor.profile.columns import ColumnProfile
@@ -26,29 +27,35 @@ RULES = {
     "repeated_ids": Rule(4, 0.04, gross_step=0.2),
     "returning_ids": Rule(5, 0.15),
     "new_values": Rule(6, 0.4, fault=False),
+    "fresh_values": Rule(6, 0.4, fault=False),
     "missing_hours": Rule(5, 0.2),
-    "missing": Rule(5, 0.04, 0.45, gross_step=0.6),
+    "missing": Rule(5, 0.04, 0.45, gross_step=0.6, routine_step=0.2),
     "placeholder": Rule(3.4, 0.06, 0.6, gross_step=0.2),
     "zero": Rule(5, 0.08, 0.6, gross_step=1.2),
     "negative": Rule(5, 0.05, 0.5, gross_step=0.8),
     "positive": Rule(5, 0.05, 0.5, gross_step=0.8),
     "outside": Rule(4, 0.05, 0.4, gross_step=0.3),
     "shape": Rule(5, 0.08, gross_step=0.5),
-    "precision": Rule(7, 0.3, gross_step=1.2),
+    "loose_shape": Rule(5, 0.35),
+    "precision": Rule(7, 0.8, gross_step=1.2),
     "odd_shape": Rule(5, NEVER, 0.6),
-    "whole": Rule(6, NEVER, 0.8, signs=BOTH),
-    "commonest": Rule(5, 0.45, 0.7, gross_step=1.1),
+    "whole": Rule(6, NEVER, 1.1, signs=BOTH),
+    "commonest": Rule(6.5, 0.45, 0.7, gross_step=1.1),
     "level": Rule(8, 0.1, 0.45, gross_step=2.0, signs=BOTH, fault=False),
     "length": Rule(8, 0.15, 0.3, signs=BOTH),
     "clock": Rule(6, 0.75, 2.5, signs=BOTH),
-    "highest": Rule(6, 2.0, gross_step=5.0, clearance=1.6, fault=False),
-    "lowest": Rule(6, 2.0, gross_step=5.0, clearance=1.6, fault=False),
+    "highest": Rule(6, 2.0, gross_step=5.0, clearance=2.3, fault=False),
+    "lowest": Rule(6, 2.0, gross_step=5.0, clearance=2.3, fault=False),
     "value": Rule(8, 0.15, signs=BOTH, fault=False),
     "vanished": Rule(6.5, 1.5, clearance=1.4, signs=(-1,), fault=False),
 }
 ONE = [Member()]
 PRECISIONS = {*NUMBER_SHAPES, *TIME_SHAPES}
 FEW_CODES = 12
+REGULAR = 0.65
+"""A value that is there on so many of the days, as on every working day, may be missed."""
+SETTLED = 0.9
+"""A column has a format if its three commonest shapes hold this share of it."""
 STEADY_IDS = 0.005
 """A column whose values repeat in fewer of its rows than this identifies them."""
 
@@ -127,10 +134,10 @@ def of_a_column(profiles: Profiles, name: str) -> Iterator[Family]:
     yield from by_segment("placeholder", sums("placeholder", columns), profiles.sizes)
     yield from by_segment("commonest", sums("commonest", columns), filled)
     # The shapes and lengths of a few categories move with their mix.
-    is_category = kind == "text" and _is_category(columns[:-1])
-    if not is_category:
+    categories = kind == "text" and is_category(columns[:-1])
+    if not categories:
         yield from by_segment("odd_shape", _odd_shapes(sums("odd_shape", alike), filled), filled)
-    yield from _shapes(name, columns, filled[:, 0], is_category)
+    yield from _shapes(name, columns, filled[:, 0], categories)
     yield from _values(profiles, name, columns)
     yield from _ids(name, alike)
     if kind == "time":
@@ -140,16 +147,20 @@ def of_a_column(profiles: Profiles, name: str) -> Iterator[Family]:
         zero, negative = sums("zero", alike), sums("negative", alike)
         yield from by_segment("zero", zero, filled)
         yield from by_segment("negative", negative, filled)
-        if quantile(negative[:-1, :1] / filled[:-1, :1].clip(1))[0] > 0.5:
+        if quantile(negative[:-1, :1] / filled[:-1, :1].clip(1))[0] > 0.95:
             yield from by_segment("positive", filled - zero - negative, filled)
         yield from by_segment("whole", sums("whole", alike) - zero, filled - zero)
         yield from _extremes(name, alike)
 
-    if is_category:
+    if categories:
         return
     sized = sums("sized", alike)
     means = np.where(sized > 0, sums("mean", alike), np.nan)
-    deviation = quantile(np.where(sized > 0, sums("deviation", alike), np.nan)[:-1])
+    deviations = np.where(sized > 0, sums("deviation", alike), np.nan)
+    deviation = quantile(deviations[:-1])
+    # A small segment may happen to hold one value, which says little of what it could hold.
+    deviation = np.fmax(deviation, 0.7 * deviation[0])
+    deviation[1:] = np.fmax(deviation, deviations[-1])[1:]
     noise = np.fmax(deviation / np.sqrt(sized.clip(1)), 1e-3)
     measure = {"number": "level", "text": "length", "time": "clock"}[kind]
     values = means if kind == "time" else np.exp(means)
@@ -178,7 +189,7 @@ def _shares(measure: str, column: str | None, counts: list[tuple[int, int]]) -> 
     return Family.of_shares(measure, column, ONE, *np.array(counts, float).T)
 
 
-def _is_category(columns: list[ColumnProfile | None]) -> bool:
+def is_category(columns: list[ColumnProfile | None]) -> bool:
     """Few values, each of many rows."""
     repeats = [
         c.lists_all_values and sum(c.values.values()) >= 2 * c.distinct for c in columns if c
@@ -196,48 +207,56 @@ def _table(days: list[dict[str, int] | None], keys: list[str]) -> np.ndarray:
 
 
 def _shapes(
-    name: str, columns: list[ColumnProfile | None], filled: np.ndarray, is_category: bool
+    name: str, columns: list[ColumnProfile | None], filled: np.ndarray, categories: bool
 ) -> Iterator[Family]:
     """Among numbers or times a shape is a precision, which wavers more than a format does."""
     today, days = columns[-1], [column.shapes if column else None for column in columns]
     assert today
-    for measure in ("shape", "precision"):
-        shapes = [s for s in today.shapes if (s in PRECISIONS) == (measure == "precision")]
-        if is_category:
-            early = _table(days[: max(1, len(days) // 4)], shapes)
-            shapes = [
-                s for s, seen in zip(shapes, (early > 0).mean(axis=0), strict=True) if seen < 0.5
-            ]
-        if shapes:
-            members = [Member(value=shape) for shape in shapes]
-            yield Family.of_shares(measure, name, members, _table(days, shapes), filled)
+    shapes = _with_past_leaders(days)
+    precisions = [shape for shape in shapes if shape in PRECISIONS]
+    formats = [shape for shape in shapes if shape not in PRECISIONS]
+    if categories:
+        seen = (_table(days[: max(1, len(days) // 4)], formats) > 0).mean(axis=0)
+        formats = [shape for shape, often in zip(formats, seen, strict=True) if often < 0.5]
+    settled = [sum(list(day.values())[:3]) / n for day, n in zip(days, filled, strict=True) if day]
+    has_format = categories or np.median(settled[: max(1, len(settled) // 2)]) >= SETTLED
+    for measure, some in (
+        ("shape" if has_format else "loose_shape", formats),
+        ("precision", precisions),
+    ):
+        if some:
+            members = [Member(value=shape) for shape in some]
+            yield Family.of_shares(measure, name, members, _table(days, some), filled)
+
+
+def _with_past_leaders(days: list[dict[str, int] | None]) -> list[str]:
+    """Today's keys, and each other day's first. Those show how large a passing one can be."""
+    leaders = [key for day in days if day for key in list(day)[:3]]
+    return list(dict.fromkeys([*(days[-1] or ()), *leaders]))
 
 
 def _values(profiles: Profiles, name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
-    today, days, sampled = (
-        columns[-1],
-        [c.values if c else None for c in columns],
-        profiles.sizes[:, :1],
-    )
-    assert today
-    known = [day for day in days[:-1] if day]
-    gone = {value for day in known[:1] + known[-1:] for value in day} - set(today.values)
-    values = [*today.values, *(sorted(gone) if today.lists_all_values else [])]
-    if not values or today.kind == "time":
+    today, sampled = profiles.today.columns[name], profiles.sizes[:, :1]
+    days = [column.values if column else None for column in columns]
+    if today.kind == "time" or not (values := _with_past_leaders(days)):
         return
-    members, counts = [Member(value=value) for value in values], _table(days, values)
-    yield Family.of_shares("value", name, members, counts, sampled)
-    if today.lists_all_values and gone:
+    members = [Member(value=value) for value in values]
+    yield Family.of_shares("value", name, members, _table(days, values), sampled)
+
+    known = [day for day in days[:-1] if day]
+    seen_on = Counter(value for day in known for value in day)
+    is_code = all(c.distinct <= FEW_CODES and set(c.shapes) <= {"9"} for c in columns if c)
+    if not today.lists_all_values or (
+        today.kind == "number" and not (is_code or names_things(name))
+    ):
+        return
+    if regular := sorted(value for value, n in seen_on.items() if n >= REGULAR * len(known)):
+        counts = _table(days, regular)
         rows = counts * np.array([[day.rows] for day in profiles.days]) / sampled
-        yield Family(
-            "vanished", name, members, rows, counts**0.5, np.full(counts.shape, 0.5), "rows"
-        )
-    is_amount = today.kind == "number" and (
-        set(today.shapes) != {"9"} or today.distinct > FEW_CODES
-    )
-    if all(c.lists_all_values for c in columns if c) and len(known) > 1 and not is_amount:
+        members, noise = [Member(value=value) for value in regular], np.full(counts.shape, 0.5)
+        yield Family("vanished", name, members, rows, counts**0.5, noise, "rows")
+    if all(column.lists_all_values for column in columns if column) and len(known) > 1:
         # Each day against the others, so that a column where new values are routine stays quiet.
-        seen_on = Counter(value for day in known for value in day)
         new = [
             sum(n for value, n in day.items() if seen_on[value] <= (day is not days[-1]))
             if day
@@ -260,7 +279,8 @@ def _ids(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
         returning = _shares("returning_ids", name, shared)
         if quantile(returning.values[:-1], 0.25)[0] <= STEADY_IDS:
             yield returning
-    yield _shares("new_values", name, [(total - count, total) for count, total in shared])
+    if names_things(name) or (columns[-1] and columns[-1].kind == "text"):
+        yield _shares("fresh_values", name, [(total - count, total) for count, total in shared])
 
 
 def usual_hours(columns: list[ColumnProfile | None]) -> np.ndarray | None:

@@ -23,6 +23,8 @@ class Rule:
     """The same within a segment, where small groups of rows often move together."""
     gross_step: float = np.inf
     """The least distance that counts while there are too few days."""
+    routine_step: float = 0.0
+    """The same where most days have some of it, as such a measure comes in bursts."""
     clearance: float = 0.0
     """The least distance beyond the past days' range."""
     signs: tuple[int, ...] = (1,)

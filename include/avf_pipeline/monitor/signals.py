@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,11 +16,14 @@ from avf_pipeline.monitor.measures import RULES, Profiles, of_a_column, of_the_l
 from avf_pipeline.monitor.series import Family, Signal, Window
 
 OF_ANY_COLUMN = {"missing", "placeholder"}
-OF_A_MASKED_COLUMN = {"missing", "shape", "repeated_ids", "returning_ids", "level"}
+OF_A_MASKED_COLUMN = {"missing", "shape", "loose_shape", "repeated_ids", "returning_ids", "level"}
 OF_AMOUNTS = {"level", "highest", "lowest"}
 OF_A_DATED_DAY = {"outside", "clock", "missing_hours"}
 MANY_VALUES = 50
-UNIT_RATIO = 8
+NEAR_A_POWER = 0.08
+"""A level that moves by a power of ten, give or take this logarithm, is in another unit."""
+STUCK = {False: 0.5, True: 0.9}
+"""The share of the day, or of a segment, that one value must hold."""
 VANISHED = 0.15
 
 
@@ -40,19 +44,35 @@ def find_signals(
     if snapshot:
         hidden = {*options.sensitive, *options.ignore}
         signals += [signal for signal in snapshot.signals(window) if signal.column not in hidden]
-    for signal in signals:
-        if signal.measure == "level" and abs(math.log(signal.today / signal.expected)) > math.log(
-            UNIT_RATIO
-        ):
-            signal.measure, signal.fault = "unit", True
-    return [s for s in signals if s.measure != "vanished" or _has_vanished(s, profiles)]
+    return [_renamed(signal) for signal in signals if _goes_far_enough(signal, profiles)]
+
+
+def _renamed(signal: Signal) -> Signal:
+    if signal.measure == "loose_shape":
+        return replace(signal, measure="shape")
+    if signal.measure == "level":
+        power = math.log10(signal.today / signal.expected)
+        if round(power) and abs(power - round(power)) < NEAR_A_POWER:
+            return replace(signal, measure="unit", fault=True)
+    return signal
+
+
+def _goes_far_enough(signal: Signal, profiles: Profiles) -> bool:
+    """Whether it goes as far as its name says: a stuck value fills the column, and so on."""
+    if signal.measure == "commonest":
+        return signal.today >= STUCK[bool(signal.member.segment)]
+    if signal.measure == "length":
+        return not 0 < signal.today - signal.expected < 1.1  # A counter has gained a digit.
+    if signal.measure == "value" and signal.sign < 0:
+        return bool(np.mean(signal.values[: signal.start] > 0) >= 0.9)
+    return signal.measure != "vanished" or _has_vanished(signal, profiles)
 
 
 def _has_vanished(signal: Signal, profiles: Profiles) -> bool:
     """Nearly all of a value's rows are lost, and far more of them than of the others."""
     usual_rows = np.median([day.rows for day in profiles.days[: signal.start]])
     left = signal.today / max(signal.expected, 1)
-    return bool(left <= min(VANISHED, profiles.today.rows / usual_rows / 2))
+    return signal.usual[0] > 0 and bool(left <= min(VANISHED, profiles.today.rows / usual_rows / 2))
 
 
 def _watched(

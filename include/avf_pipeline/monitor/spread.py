@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from avf.counting.reasons import shortened
-from avf_pipeline.monitor.causes import Today
+from avf_pipeline.monitor.incident import Today
 from avf_pipeline.monitor.profile.cells import Cells
 from avf_pipeline.monitor.selection import Selection
 

@@ -7,7 +7,7 @@ import numpy as np
 from avf.counting.reasons import shortened
 from avf.results import MASK
 from avf.table.values import counted, number_text, share_text
-from avf_pipeline.monitor.causes import Incident, Today
+from avf_pipeline.monitor.incident import Incident, Today
 from avf_pipeline.monitor.measures import usual_hours
 from avf_pipeline.monitor.profile.cells import NUMBER_SHAPES, STRAY, Cells
 from avf_pipeline.monitor.profile.segments import Segment
@@ -16,6 +16,7 @@ KINDS = {
     "stale_values": "stale",
     "unchanged": "stale",
     "returning_ids": "repeated_ids",
+    "fresh_values": "new_values",
     "absent": "columns",
     "added": "columns",
     "outside": "outside_day",
@@ -50,6 +51,7 @@ MEASURES = {
     "whole": "share of whole numbers in {column}",
     "outside": "share of {column} outside the day",
     "new_values": "share of new values in {column}",
+    "fresh_values": "share of the values of {column} that the day before lacked",
     "repeated_ids": "share of {column} repeated",
     "returning_ids": "share of {column} that the day before had",
     "length": "typical length of {column}",
@@ -151,7 +153,7 @@ class Words:
     def _of_a_level(self) -> str | None:
         signal, name = self.incident.signal, self.incident.signal.column
         today, usual, where = signal.today, signal.expected, _where(self.segment)
-        figures = f": typically {_figure(today)}; usually {_figure(usual)}"
+        figures = f": a typical one is {_figure(today)}; usually {_figure(usual)}"
         if name in self.today.sensitive:
             figures = ""
         match signal.measure:
@@ -207,9 +209,9 @@ class Words:
                 return f"{name} is stuck at {self._value(argument)}"
             case "value":
                 return f"{name} is {self._value(argument)}"
-            case "new_values" if selection:
-                return f"{name} has a new value, such as {self._example()},"
             case "new_values":
+                return f"{name} has a new value, such as {self._example()},"
+            case "fresh_values":
                 return f"{name} has a value that the day before lacked"
         return f"{name} is {signal.measure}"
 
@@ -234,15 +236,15 @@ class Words:
         where, rest = _where(entities[0]), signal.details["count"] - len(entities)
         others = [" ".join(shortened(value) for _, value in each) for each in entities[1:]]
         also = f" (also {', '.join(others)}{f' and {rest:,} more' * bool(rest)})" * bool(others)
+        if signal.measure == "entity_change":
+            return change_text(str(signal.column), signal.details["values"], entities[0]) + also
         usually = f"usually {counted(round(signal.expected))} a day"
         match signal.measure:
             case "entity_gone":
                 return f"The row{where} is gone{also}; {usually}"
             case "entity_twice":
                 return f"The row{where} is repeated{also}; {usually}"
-            case "entity_empty":
-                return f"{signal.column} is missing{where}{also}; {usually}"
-        return change_text(str(signal.column), signal.details["values"], entities[0]) + also
+        return f"{signal.column} is missing{where}{also}; {usually}"
 
     def _value(self, value: object) -> str:
         return (
@@ -303,7 +305,7 @@ def _figure(number: float) -> str:
 
 
 def _signed(number: float) -> str:
-    return "+" * (number > 0) + _figure(number)
+    return ("+" if number > 0 else "") + _figure(number)
 
 
 def _clock(hours: float) -> str:

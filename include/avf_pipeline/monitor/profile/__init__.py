@@ -15,7 +15,7 @@ from avf.table.rows import Rows
 from avf_pipeline.monitor.profile import keys
 from avf_pipeline.monitor.profile.cells import Cells, Clock
 from avf_pipeline.monitor.profile.columns import ColumnProfile, Membership, profile_column
-from avf_pipeline.monitor.profile.segments import Segment, groupings
+from avf_pipeline.monitor.profile.segments import Segment, groupings, splits_rows
 from avf_pipeline.monitor.profile.sketches import (
     MISSING_HASH,
     Sketch,
@@ -85,7 +85,7 @@ def profile_rows(rows: Rows, options: Options, clock: Clock, rejected: int = 0) 
     state = rows.fold(partial(_count, plan), _merge, "Profiling")
     sample = TableChunk(state.sample)
     columns = [Cells(sample, name, clock) for name in plan.names]
-    shown = [cells for cells in columns if cells.name not in options.sensitive]
+    shown = [cells for cells in columns if splits_rows(cells.name, options)]
     members = Membership.of(list(groupings(shown, sample.count, len(columns))))
     ranges = rows.ranges(plan.amounts)
     profiles = {

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from avf.counting.roles import names_things
+from avf.options import Options
 from avf.table.codes import Levels
 from avf_pipeline.monitor.profile.cells import Cells
 
@@ -36,6 +37,10 @@ class Grouping:
         kept, codes = _largest(np.where(both, self.codes * width + other.codes, -1))
         pairs = [self.segments[key // width] + other.segments[key % width] for key in kept]
         return Grouping([tuple(sorted(pair)) for pair in pairs], codes)
+
+
+def splits_rows(name: str, options: Options) -> bool:
+    return name not in options.sensitive and name not in options.ignore
 
 
 def by_one_column(columns: list[Cells]) -> list[Grouping]:
