@@ -2,13 +2,17 @@
 
 import errno
 import http.server
+import io
 import os
+import re
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import unquote
 
+import pandas as pd
 import pytest
 import requests
 
@@ -90,14 +94,15 @@ def fill_disk(monkeypatch, marker):
 
 @pytest.fixture
 def flaky_s3(aws_endpoint, bucket, monkeypatch):
-    """A proxy before the S3 server. It answers the writes that are listed with those errors."""
+    """A proxy before the S3 server. It answers with the errors listed for "METHOD pattern"."""
     errors = {}
+    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
 
     class Proxy(http.server.BaseHTTPRequestHandler):
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            codes = next((errors[key] for key in errors if key in self.path), [])
-            if self.command == "PUT" and codes:
+            request = f"{self.command} {unquote(self.path)}"
+            if codes := next((errors[key] for key in errors if re.match(key, request)), []):
                 return self.send_error(codes.pop())
             url = aws_endpoint + self.path
             reply = requests.request(self.command, url, data=body, headers=dict(self.headers))
@@ -121,18 +126,47 @@ def flaky_s3(aws_endpoint, bucket, monkeypatch):
 
 def test_s3_errors_are_ridden_out_or_fail_clearly(tmp_path, bucket, flaky_s3):
     project = Project(tmp_path, bucket).fill(3, 3)
-    flaky_s3["outliers.csv"] = [500, 503]
+    flaky_s3["PUT .*outliers.csv"] = [500, 503]
     good = project.run(3)
     assert good.rows.scored == 200
-    assert not flaky_s3["outliers.csv"]
+    assert not flaky_s3["PUT .*outliers.csv"]
 
     project.put(3, payments(33, rows=300))
-    flaky_s3["outliers.csv"] = [403, 403]
+    flaky_s3["PUT .*outliers.csv"] = [403, 403]
     outcome = project.run(3)
     assert outcome.status == "failed"
     assert "outliers.csv" in outcome.headline
     assert storage.stat(outcome.files["last_good_report"])
     assert project.run(3).rows.scored == 300
+
+
+@pytest.mark.parametrize(
+    ("name", "request_"),
+    [
+        ("a.csv", "GET .*prefix=in/"),
+        ("a.csv", "GET .*/in/.*a.csv"),
+        ("a.csv", "GET .*/raw-.*a.csv"),
+        ("a.parquet", "GET .*/raw-.*a.parquet"),
+        ("a.csv", r"GET .*/ingest-.*\.parquet"),
+        ("a.csv", "GET .*/ingest-.*converted.json"),
+        ("a.csv", "GET .*prefix=store/data/"),
+    ],
+)
+def test_an_outage_on_a_read_or_a_listing_is_retried_and_never_blames_the_data(
+    tmp_path, bucket, flaky_s3, name, request_
+):
+    project = Project(tmp_path, bucket, source=f"{bucket}/in/{{date}}", baseline={"days": 0})
+    rows = pd.read_csv(io.StringIO(payments(3)))
+    project.put(3, rows.to_parquet() if name == "a.parquet" else payments(3), name)
+    flaky_s3[request_] = [503] * 10_000
+    assert project.run(3).status == "failed"
+    records = Store(project.dataset.store).manifest("payments", day(3)).records.values()
+    assert all(record.done for record in records)
+
+    # The client does not retry this one, so the task must.
+    flaky_s3[request_] = [403]
+    assert project.run(3).rows.scored == 200
+    assert not flaky_s3[request_]
 
 
 def test_a_source_that_changes_while_it_is_read_is_read_again(anywhere, monkeypatch):
