@@ -99,7 +99,10 @@ def flaky_s3(aws_endpoint, bucket, monkeypatch):
     monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
 
     class Proxy(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
         def relay(self):
+            self.close_connection = True
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             request = f"{self.command} {unquote(self.path)}"
             if codes := next((errors[key] for key in errors if re.match(key, request)), []):

@@ -10,6 +10,8 @@ from urllib.parse import quote
 from airflow.sdk.exceptions import AirflowSkipException, DagRunTriggerException
 
 from avf.errors import DataError, SettingError
+from avf_pipeline.airflow.assets import days_of_events
+from avf_pipeline.airflow.databases import find_database
 from avf_pipeline.airflow.errors import task_error
 from avf_pipeline.airflow.links import ui_url
 from avf_pipeline.airflow.notify import notify
@@ -94,7 +96,7 @@ TASKS: dict[str, Callable[[Workflow, Any], object]] = {
 
 def _workflow(dataset: Dataset, context: Any) -> Workflow:
     dag_run, params = context["dag_run"], context["params"]
-    days = resolve(
+    days = days_of_events(dataset, context) or resolve(
         dataset,
         dag_run.run_after,
         date=params.get("date"),
@@ -103,12 +105,12 @@ def _workflow(dataset: Dataset, context: Any) -> Workflow:
         logical_date=dag_run.logical_date,
         data_interval=(dag_run.data_interval_start, dag_run.data_interval_end),
     )
-    crashes = partial(_crashes, context)
+    workflow = partial(Workflow, crashes=partial(_crashes, context), find_database=find_database)
     # `avf run` names its run, so as to follow it. It has no server to link to.
     if key := (dag_run.conf or {}).get("run_key"):
-        return Workflow(dataset, days, run_id(key), crashes=crashes, followed=True)
+        return workflow(dataset, days, run_id(key), followed=True)
     url = ui_url(f"/dags/{dag_run.dag_id}/runs/{quote(dag_run.run_id, safe='')}")
-    return Workflow(dataset, days, run_id(dag_run.run_id, dag_run.run_after), url, crashes)
+    return workflow(dataset, days, run_id(dag_run.run_id, dag_run.run_after), url)
 
 
 def _has_begun(context: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from avf import storage
+from avf_pipeline.airflow.assets import with_assets
 from avf_pipeline.airflow.timetable import DailyData
 from avf_pipeline.settings import Dataset, project_folder
 
@@ -29,10 +30,10 @@ def one_dataset_only() -> bool:
     return bool(os.getenv("AVF_DATASET"))
 
 
-def timetable(dataset: Dataset) -> DailyData | None:
-    if dataset.schedule == "manual":
-        return None
-    return DailyData(dataset.timezone, dataset.run_at, dataset.last_day)
+def timetable(dataset: Dataset) -> Any:
+    """The DAG's schedule: by the clock, by assets, both or neither."""
+    daily = DailyData(dataset.timezone, dataset.run_at, dataset.last_day)
+    return with_assets(dataset, None if dataset.schedule == "manual" else daily)
 
 
 def common(dataset: Dataset) -> dict[str, Any]:

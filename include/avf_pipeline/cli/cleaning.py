@@ -11,6 +11,7 @@ from pathlib import Path
 from avf import storage
 from avf.errors import AvfError, StorageError
 from avf_pipeline.report.site import CLEANED_EDITION, no_report, write_index
+from avf_pipeline.report.tables import SCHEMAS, update_tables
 from avf_pipeline.settings import Recipe
 from avf_pipeline.stages.publish import remove_edition_file
 from avf_pipeline.store import WHOLE, Store
@@ -106,6 +107,7 @@ def remove_dataset(store: Store, name: str, force: bool = False) -> None:
         if not force and open_runs(store, name):
             raise _in_use(name)
         # While its manifests are there, the command can be given again.
+        delete_all(*(store.at("tables", table, f"dataset={name}") for table in SCHEMAS))
         delete_all(*(store.at(area, name) for area in ("data", "runs", "answers", "manifests")))
         write_index(store, name)
         delete_all(store.at("reports", name))
@@ -135,6 +137,7 @@ def _delete(store: Store, files: list[storage.FileInfo], renew: Renew) -> None:
 def _unpublish(store: Store, name: str, days: Sequence[str], renew: Renew) -> None:
     for day in map(dt.date.fromisoformat, days):
         renew()
+        update_tables(store, name, day)
         storage.write_bytes(store.page(name, day), no_report(name, day))
 
 

@@ -9,11 +9,15 @@ import time
 from dataclasses import replace
 
 from avf import storage
+from avf.results import Verdict
+from avf_pipeline.analysis.outcome import with_analysis, with_input
 from avf_pipeline.failure import read_failure
 from avf_pipeline.monitor.calendar import is_closed
-from avf_pipeline.outcome import Outcome, RowCounts, Status
+from avf_pipeline.monitor.verdict import Silenced, with_checks
+from avf_pipeline.outcome import CheckResult, Outcome, Status
 from avf_pipeline.report import Schedule, render_report
 from avf_pipeline.report.site import CLEANED_EDITION, point_at_current, write_index
+from avf_pipeline.report.tables import update_tables
 from avf_pipeline.stages.evaluate import load_evaluation
 from avf_pipeline.stages.ingest.typed import REJECTED, load_converted
 from avf_pipeline.stages.score import load_analysis
@@ -36,6 +40,7 @@ def publish(run: Run, schedule: Schedule | None = None) -> None:
         with run.catching_faults(faults, day):
             edition = _publish_day(cache, day, good_days)
             point_at_current(run.store, run.name, day)
+            update_tables(run.store, run.name, day)
             for file in unmasked_files(run.store, run.name, day, edition.summary):
                 remove_edition_file(file)
             published[day] = edition
@@ -122,12 +127,10 @@ def _publish_day(cache: StageCache, day: dt.date, good_days: _GoodDays) -> Editi
     if current and current.fingerprint == key and _count_files(current.folder) >= current.files:
         edition = current.model_copy(update={"order": order})
     else:
-        outcome = _outcome(run, day, stop, records)
+        outcome = _outcome(cache, day, stop, records)
         outcome.notices += notices
         outcome.last_good_day, outcome.dataset_file = last_good_day, run.dataset_file
-        if not stop:
-            outcome.answers = cache.answers(day).ids
-        elif last_good and not unmasked:
+        if stop and last_good and not unmasked:
             outcome.files["last_good_report"] = last_good.report
         folder = run.store.at("reports", run.name, day, new_attempt())
         _write_edition(outcome, folder)
@@ -155,33 +158,37 @@ def _publish_day(cache: StageCache, day: dt.date, good_days: _GoodDays) -> Editi
     return run.store.commit(run.name, day, make_current).published or edition
 
 
-def _outcome(run: Run, day: dt.date, stop: Stop | None, records: dict[str, Record]) -> Outcome:
+def _outcome(
+    cache: StageCache, day: dt.date, stop: Stop | None, records: dict[str, Record]
+) -> Outcome:
+    checks = load_checks(records["validate"]) if "validate" in records else []
     if stop:
-        outcome = bare_outcome(run, day, stop.status, str(stop.cause))
+        outcome = bare_outcome(cache.run, day, stop.status, str(stop.cause))
         outcome.failed_stage = None if stop.status == "closed" else stop.stage
     else:
         analysis, evaluation = load_analysis(records["score"]), load_evaluation(records["evaluate"])
-        verdict = analysis.verdict
-        status: Status = "review" if verdict.review else "learning" if verdict.learning else "ok"
-        outcome = bare_outcome(run, day, status, verdict.headline)
-        outcome.analysis, outcome.metrics = analysis, evaluation.metrics
+        if not all(check.passed for check in checks):
+            analysis.verdict = _with_failed_checks(cache, day, analysis.verdict, checks)
+        outcome = with_analysis(bare_outcome(cache.run, day, "ok", ""), analysis)
+        outcome.metrics, outcome.past_precision = evaluation.metrics, evaluation.past_precision
         outcome.change_from_previous_day = evaluation.change
-        outcome.past_precision = evaluation.past_precision
-        outcome.files = {name: uri for name, uri in analysis.files.items() if name != "labelled"}
+        outcome.answers = cache.answers(day).ids
     ingested = records.get("ingest")
     if ingested and ingested.done:
-        read = load_converted(ingested)
-        scored = outcome.analysis.rows if outcome.analysis else 0
-        outcome.rows = RowCounts(received=read.received, scored=scored, rejected=read.rejected)
-        outcome.inputs, outcome.rejected = read.inputs, read.rejected_rows
-        outcome.notices = list(read.notices)
-        if read.rejected_uri:
-            outcome.files["rejected"] = read.rejected_uri
+        outcome = with_input(outcome, load_converted(ingested))
     elif ingested and ingested.status == "invalid" and storage.stat(ingested.file(REJECTED)):
         outcome.files["rejected"] = ingested.file(REJECTED)
-    if "validate" in records:
-        outcome.checks = load_checks(records["validate"])
+    outcome.checks = checks
     return outcome
+
+
+def _with_failed_checks(
+    cache: StageCache, day: dt.date, verdict: Verdict, checks: list[CheckResult]
+) -> Verdict:
+    past = {other: load_checks(cache.made("validate", other)) for other in cache.baseline(day)}
+    answers = cache.answers(day)
+    silenced = Silenced(day, (*cache.run.recipe.mutes, *answers.mutes), answers.accepted)
+    return with_checks(verdict, checks, past, silenced)
 
 
 def _write_edition(outcome: Outcome, folder: str) -> None:

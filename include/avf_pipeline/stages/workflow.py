@@ -14,6 +14,7 @@ from avf.table.engine import Threads
 from avf_pipeline.outcome import Outcome
 from avf_pipeline.report import Schedule
 from avf_pipeline.settings import Dataset
+from avf_pipeline.sources.sql import FindDatabase
 from avf_pipeline.stages.conclude import conclude, outcomes
 from avf_pipeline.stages.evaluate import evaluate
 from avf_pipeline.stages.ingest import ingest
@@ -41,6 +42,7 @@ class Workflow:
     url: str | None = None
     crashes: Callable[[], dict[str, str]] = dict
     """Gives the error of each earlier task that failed."""
+    find_database: FindDatabase | None = None
     followed: bool = False
     """Whoever started the run will read its result, and only then mark it as finished."""
 
@@ -58,7 +60,7 @@ class Workflow:
     def ingest(self) -> None:
         run = Run.start(self.dataset, self.days, self.id, self.url)
         forget_lost(run.store, run.name, {*run.days, *run.history(run.days), WHOLE})
-        ingest(run, Threads(), self.dataset, self.dataset.worker_limit)
+        ingest(run, Threads(), self.dataset, self.dataset.worker_limit, self.find_database)
         _fail_if_no_day_is_left(run, "ingest")
 
     def validate(self) -> None:

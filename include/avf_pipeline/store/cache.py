@@ -60,7 +60,11 @@ class StageCache:
             case "validate":
                 inputs = (self.run.suite, options.id, options.sensitive)
             case "summary":
-                inputs = (recipe.date_column, [getattr(options, key) for key in SUMMARY_OPTIONS])
+                inputs = (
+                    day,
+                    recipe.date_column,
+                    [getattr(options, key) for key in SUMMARY_OPTIONS],
+                )
             case "evaluate":
                 inputs = (self.wanted("score", day).fingerprint,)
             case _:
