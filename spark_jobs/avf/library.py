@@ -107,7 +107,11 @@ def find_model(uri: str) -> storage.FileInfo:
 
 
 def fit_rows(rows: Rows, options: Options, thresholds: Thresholds) -> Model:
-    return thresholds.mark(fitting.fit(rows, options), rows)
+    summary = fitting.summarize_for(rows, options)
+    model = fitting.fit_model(summary, options, clean=False, rows=rows)
+    if thresholds.lower is None and thresholds.lower_quantile is not None:
+        model = fitting.calibrated(model, summary, options, thresholds.lower_quantile, clean=False)
+    return thresholds.mark(model, rows, held_out=model.lower)
 
 
 def parse_settings(settings: dict[str, Any]) -> tuple[Options, Thresholds]:
@@ -124,7 +128,7 @@ def parse_settings(settings: dict[str, Any]) -> tuple[Options, Thresholds]:
     if options.get("aggregate", "sum") not in ("sum", "mean"):
         raise SettingError(f"aggregate must be sum or mean, not {options['aggregate']!r}")
     thresholds = {name: settings[name] for name in THRESHOLDS if name in settings}
-    return Options(findings=False, numbers_in_text=True, **options), Thresholds(**thresholds)
+    return Options(findings=False, parse_text=True, **options), Thresholds(**thresholds)
 
 
 def no_such_setting(name: str, known: Sequence[str]) -> SettingError:

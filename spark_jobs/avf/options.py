@@ -43,8 +43,8 @@ class Options:
     segment_by: str | None = None
     timezone: str | None = None
     """The clock that gives a time with an offset its hour; by default its column's own."""
-    numbers_in_text: bool = False
-    """Score a text column of numbers as numbers. For rows that no reader has given types."""
+    parse_text: bool = False
+    """Take text that spells numbers or ISO dates as such. For rows that no reader has typed."""
     findings: bool = True
     all_scores: bool = False
 

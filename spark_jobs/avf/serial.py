@@ -22,7 +22,7 @@ _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 
 
-def stored(tag: Any) -> Callable[[type[Stored]], type[Stored]]:
+def stored(tag: str) -> Callable[[type[Stored]], type[Stored]]:
     """Let a dataclass be saved under a tag. The tag and the fields' names are the format.
 
     A new field needs a default. Any other change needs a step in `avf.migrations`.
@@ -34,8 +34,6 @@ def stored(tag: Any) -> Callable[[type[Stored]], type[Stored]]:
         _CLASSES[tag], _TAGS[cls] = cls, tag
         return cls
 
-    if isinstance(tag, type):
-        return stored(tag.__name__.lower())(tag)
     return register
 
 

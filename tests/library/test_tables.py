@@ -118,6 +118,32 @@ def test_numbers_stored_as_text_score_as_numbers(rows):
     assert added(of_text) == added(scored)
 
 
+def test_dates_stored_as_text_are_treated_as_dates():
+    times = pd.Series(pd.date_range("2026-01-01", periods=200, freq="h"))
+    model = avf.fit(pd.DataFrame({"day": times.dt.date, "at": times}).astype(str))
+    assert model.columns == {"at": "by hour of the day: 24 values"}
+    assert model.skipped["day"].startswith("a date")
+
+
+@pytest.mark.parametrize("odd", [3, 2**100])
+def test_polars_128_bit_integers_are_scored(odd):
+    frame = pl.DataFrame({"n": pl.Series([1, 2] * 60 + [odd], dtype=pl.Int128)})
+    assert avf.fit(frame).score(frame)["avf_score"].arg_min() == 120
+
+
+def test_a_saved_pandas_index_is_not_scored():
+    frame = pd.DataFrame({"Unnamed: 0": [5, 1, 9, 1], "__index_level_0__": 3, "a": list("xxxy")})
+    assert list(avf.fit(frame).columns) == ["a"]
+
+
+def test_na_in_a_column_of_booleans_is_missing():
+    model = avf.fit(pd.DataFrame({"paid": [True, False] * 60}))
+    assert model.score(pd.DataFrame({"paid": ["NA"]})).avf_score.equals(
+        model.score(pd.DataFrame({"paid": [None]})).avf_score
+    )
+    assert model.model.whole.features[0].codes_of(pa.array(["NA", "maybe"])).tolist() == [2, 3]
+
+
 def test_digits_with_leading_zeros_stay_text():
     frame = pd.DataFrame({"branch": [f"{n % 100:03}" for n in range(1000)]})
     assert avf.fit(frame).columns == {"branch": "by value: 100 values"}

@@ -9,14 +9,15 @@ from avf.methods.subspace.explainer import Bands
 from avf.methods.subspace.splits import DEPTH, TABLES, Splits
 from avf.methods.subspace.weights import weights_of
 from avf.model.detector import Model
-from avf.model.fitting import fit
+from avf.model.fitting import fit_model, summarize_for
 from avf.options import Options
 from avf.table.chunks import TableChunk
 from avf.table.rows import Rows
 
 
 def fitted(columns, **options):
-    return fit(Rows.from_table(pa.table(columns)), Options(findings=False, **options))
+    chosen = Options(findings=False, **options)
+    return fit_model(summarize_for(Rows.from_table(pa.table(columns)), chosen), chosen, clean=False)
 
 
 def scores(model, columns):
@@ -84,6 +85,23 @@ def test_one_enormous_value_does_not_hide_the_next_outlier():
     columns["amount"][[1, 2]] = 1e15, 3000
     assert list(np.argsort(own_scores(columns))[:2]) == [1, 2]
     assert causes(columns, 2)[0].text == "amount = 3000 (3,000 or more): 2 of 5,000 rows"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_far_number_ranks_at_the_top_of_a_small_table(seed):
+    columns = payments(60, seed)
+    columns["amount"][17] = 40 * columns["amount"].max()
+    assert 17 in np.argsort(own_scores(columns))[:2]
+
+
+def test_a_row_off_the_line_of_two_numbers_is_odd_although_both_are_usual():
+    random = np.random.default_rng(0)
+    columns = {name: random.normal(size=3000) for name in "abx"}
+    columns["y"] = 3 * columns["x"] + random.normal(0, 0.02, 3000)
+    for name, value in zip("abxy", [0, 0, 0.1, -0.6], strict=True):
+        columns[name][7] = value
+    assert 7 in np.argsort(own_scores(columns))[:300]
+    assert causes(columns, 7)[0].columns[0] in "xy"
 
 
 def test_a_group_of_outliers_does_not_hide_itself():
@@ -211,7 +229,7 @@ def test_a_band_holds_just_the_numbers_that_its_text_describes(numbers):
 
 def test_a_cell_is_the_sides_read_as_a_binary_number():
     values = np.random.default_rng(0).normal(size=(4, 9000)).astype(np.float32)
-    splits, matrix = Splits.draw(values, np.ones(4, bool), np.ones(4)), quantized(values)
+    splits, matrix = Splits.draw(values, np.ones(4, bool), np.ones(4), TABLES), quantized(values)
     expected = np.zeros((TABLES, 9000), int)
     for axes, cuts in zip(splits.axes, splits.cuts, strict=True):
         expected = 2 * expected + (matrix[axes] > cuts[:, None])

@@ -17,6 +17,7 @@ MAX_VALUES = 1_000_000
 """A column with more distinct values is not scored, unless it is declared categorical."""
 TOO_MANY = f"over {MAX_VALUES:,} distinct values"
 MAX_DECLARED_VALUES = 10_000_000
+_BOOLEANS = {"true", "false", None}
 
 
 @stored("value_counts")
@@ -49,13 +50,24 @@ class ColumnCounts:
     def only_markers(self) -> bool:
         return self.kind == "text" and bool(self.values and is_only_markers(self.values.values))
 
+    @property
+    def is_typed(self) -> bool:
+        """Whether a word such as NA can only mean a missing value here."""
+        is_flag = bool(self.values and is_boolean(self.values.values))
+        return is_flag or self.kind in ("number", "time", "date")
+
+
+def is_boolean(values: pa.Array) -> bool:
+    """Of distinct texts."""
+    return 0 < len(values) - values.null_count <= 2 and set(values.to_pylist()) <= _BOOLEANS
+
 
 def merge_column(name: str, parts: list[ColumnCounts], declared: bool) -> ColumnCounts:
     """Days may disagree on a column. Those that cannot be added to the majority are left out.
 
     `declared` says that the settings call the column categorical.
     """
-    if any(part.kind in ("number", "time", "date") for part in parts):
+    if any(part.is_typed for part in parts):
         parts = [_emptied(part) if part.only_markers else part for part in parts]
     skipped = [part for part in parts if part.skipped]
     if 2 * len(skipped) > len(parts) or any(part.skipped == TOO_MANY for part in skipped):

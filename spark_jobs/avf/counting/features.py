@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.counting.counts import ColumnCounts
+from avf.counting.counts import ColumnCounts, is_boolean
 from avf.counting.roles import SENSITIVE, Kind, few_numbers, forced_categorical, why_unscorable
 from avf.counting.summary import Summary
 from avf.options import Options
@@ -16,7 +16,7 @@ from avf.serial import stored
 from avf.table.bins import Bins, add_up
 from avf.table.chunks import Chunk
 from avf.table.codes import Coded
-from avf.table.values import as_numbers, counted, number_text, without_markers
+from avf.table.values import as_numbers, counted, range_text, without_markers
 
 
 @stored("feature")
@@ -44,6 +44,11 @@ class Feature:
         """The code of a missing value."""
         return self.size - (3 if self.bins else 2)
 
+    @property
+    def unseen(self) -> np.ndarray:
+        """For each code, whether it is a value that no counted row had."""
+        return (self.counts == 0) & (np.arange(self.size) != self.missing)
+
     @cached_property
     def rows(self) -> int:
         return int(self.counts.sum())
@@ -57,8 +62,8 @@ class Feature:
         if self.bins is None:
             by = "by hour of the day" if self.kind == "time" else "by value"
             return f"{by}: {counted(self.missing, 'value')}"
-        low, high = (self.masked(number_text(end)) for end in (self.bins.low, self.bins.high))
-        return f"{counted(self.bins.count, 'equal-width bin')} from {low} to {high}"
+        seen = self.masked(range_text(self.bins.low, self.bins.high))
+        return f"{counted(self.bins.count, 'equal-width bin')} from {seen}"
 
     def encode(self, chunk: Chunk) -> Coded:
         if self.bins:
@@ -85,6 +90,11 @@ class Feature:
             codes = np.where(np.isnan(found), self.missing + 1, found).astype(np.intp)
         if text.null_count:
             codes[text.is_null().to_numpy(zero_copy_only=False)] = self.missing
+        unseen = np.flatnonzero(codes > self.missing)
+        # Where nothing was ever missing, a first "NA" may be Namibia.
+        if len(unseen) and (self.counts[self.missing] or is_boolean(self.values)):
+            is_marker = without_markers(text.take(unseen)).is_null()
+            codes[unseen[is_marker.to_numpy(zero_copy_only=False)]] = self.missing
         return codes
 
     def label(self, code: int) -> str:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from avf.counting.features import Encoded, Feature
 from avf.options import STRAY_PREFIX
 from avf.results import MASK, Cause
-from avf.table.values import as_text, counted, number_text, share_text
+from avf.table.values import as_text, counted, range_text, share_text
 
 LONGEST_VALUE = 60
 SEPARATOR = " | "
@@ -55,9 +55,7 @@ def value_reason(feature: Feature, value: str | None, code: int) -> str:
     what, count = statement(feature, value, code), int(feature.counts[code])
     if feature.bins and code > feature.missing:
         side = "below" if code == feature.missing + 1 else "above"
-        seen = feature.masked(
-            f"{number_text(feature.bins.low)} to {number_text(feature.bins.high)}"
-        )
+        seen = feature.masked(range_text(feature.bins.low, feature.bins.high))
         return f"{what}: {side} the range seen, {seen}"
     if feature.bins and code < feature.missing:
         what += f", in {feature.label(code)}"

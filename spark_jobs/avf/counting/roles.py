@@ -25,7 +25,7 @@ from avf.table.values import (
 HEAD_ROWS = 8192
 FEW_NUMBERS = 32
 """A numeric column with more distinct values is binned."""
-NUMBERS_SHARE = 0.95
+PARSED_SHARE = 0.95
 IDENTIFIER = "an identifier"
 DATE = "a date, which does not repeat"
 SENSITIVE = "sensitive"
@@ -36,6 +36,8 @@ Kind = Literal["text", "number", "time", "date", "empty"]
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CODE = r"^0\d|^\+?\d{16,}$"
 """Digits that a number would not keep: a leading zero, or too many."""
+_DATE = r"^\d{4}-\d\d-\d\d"
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0")
 _NAMING_WORDS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "sku", "no"}
 _COUNTING_WORDS = {"index", "idx", "row", "rownum", "line", "seq", "record", "unnamed", "column"}
 
@@ -127,10 +129,12 @@ def _plan(name: str, head: pa.Array, options: Options) -> Plan:
         return Plan("number", by_bin=True)
     if forced_categorical(name, options) or name == options.segment_by:
         return Plan("empty" if kind == "empty" else "text", by_value=True)
+    if _PANDAS_INDEX.fullmatch(name):
+        return Plan(kind, skipped=IDENTIFIER)
+    if options.parse_text and is_text(type_):
+        kind = _kind_in_text(head)
     if kind == "date":
         return Plan(kind, skipped=DATE)
-    if options.numbers_in_text and is_text(type_) and _holds_numbers(head):
-        kind = "number"
     if kind == "number":
         numbers = as_numbers(head)
         integral = not (numbers != np.floor(numbers))[~np.isnan(numbers)].any()
@@ -140,7 +144,7 @@ def _plan(name: str, head: pa.Array, options: Options) -> Plan:
             few = len(np.unique(numbers[:1024])) <= FEW_NUMBERS + 1
             return Plan(kind, by_value=few, by_bin=True)
         kind = "text"
-    if (is_text(type_) or is_number(type_)) and _all_unique(head):
+    if kind == "text" and (is_text(type_) or is_number(type_)) and _all_unique(head):
         distinct = as_text(head).drop_null()
         return Plan(kind, skipped=why_unscorable(name, distinct, np.ones(len(distinct))))
     return Plan(kind, by_value=True)
@@ -157,14 +161,18 @@ def _is_row_id(name: str, integers: np.ndarray) -> bool:
     return bool((np.diff(integers) == 1).all()) and (named or high >= 2000)
 
 
-def _holds_numbers(head: pa.Array) -> bool:
-    """Whether nearly all of a text column is numbers, and too many to be categories."""
-    text = without_markers(as_text(head)).drop_null()
-    numbers = text.filter(pc.match_substring_regex(text, NUMBER))
-    if len(numbers) < NUMBERS_SHARE * len(text):
-        return False
-    is_code = pc.any(pc.match_substring_regex(numbers, _CODE)).as_py()
-    return not is_code and len(numbers.unique()) > few_numbers(len(head))
+def _kind_in_text(head: pa.Array) -> Kind:
+    """What nearly all of a text column spells. A few distinct numbers are categories."""
+    text, counts = without_markers(as_text(head)).drop_null().value_counts().flatten()
+
+    def share(pattern: str) -> float:
+        matching = counts.filter(pc.match_substring_regex(text, pattern))
+        return matching.to_numpy().sum() / max(1, counts.to_numpy().sum())
+
+    if share(_DATE) >= PARSED_SHARE:
+        return "time" if share(_DATE + r"[ T]\d\d:\d\d") >= PARSED_SHARE else "date"
+    is_many = len(text) > few_numbers(len(head))
+    return "number" if is_many and share(NUMBER) >= PARSED_SHARE and not share(_CODE) else "text"
 
 
 def _all_unique(head: pa.Array) -> bool:

@@ -31,6 +31,18 @@ def thinned(sample: pa.Table, rate: float) -> pa.Table:
     return sample if rate == 1 else sample.filter(sample[PRIORITY].to_numpy() <= _limit(rate))
 
 
+def rotated(sample: pa.Table, turn: int) -> pa.Table:
+    """With other priorities in the same range, so that thinning keeps other positions.
+
+    Each day of a snapshot has the same things in the same positions.
+    """
+    priority = sample[PRIORITY].to_numpy().astype(np.int64)
+    span = priority.max(initial=0) + 1
+    priority = (priority + int(turn * 2**0.5 % 1 * span)) % span
+    at = sample.schema.get_field_index(PRIORITY)
+    return sample.set_column(at, PRIORITY, pa.array(priority.astype(np.uint32)))
+
+
 def stacked(samples: list[pa.Table]) -> pa.Table:
     """One table. A column whose type differs between the samples becomes text."""
     types: dict[str, set[pa.DataType]] = {}

@@ -53,7 +53,10 @@ def merge_days(days: list[Summary], options: Options) -> tuple[Summary, np.ndarr
     """The days as one, and for each row of its sample the index of its day."""
     total = sum(day.rows for day in days)
     rate = _rate(total, max(day.sample.num_columns for day in days), options, sampling.SAMPLE_ROWS)
-    days = [replace(day, sample=sampling.thinned(day.sample, rate)) for day in days]
+    days = [
+        replace(day, sample=sampling.thinned(sampling.rotated(day.sample, turn), rate))
+        for turn, day in enumerate(days)
+    ]
     day_of_row = np.repeat(np.arange(len(days)), [len(day.sample) for day in days])
     return _merge(options, days), day_of_row
 

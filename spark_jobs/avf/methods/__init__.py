@@ -14,8 +14,11 @@ class Method(Protocol):
     """A fitted method: a `@stored` dataclass."""
 
     @classmethod
-    def fit(cls, sample: Encoded, options: Options) -> Self:
-        """From the features' exact counts, and a sample of the rows."""
+    def fit(cls, sample: Encoded, options: Options, segments: int = 1) -> Self:
+        """From the features' exact counts, and a sample of the rows in their order.
+
+        `segments` is how many such methods the model holds.
+        """
 
     def scores(self, rows: Encoded) -> np.ndarray:
         """Lower is more unusual. Sums are of integers, so no engine rounds them differently."""

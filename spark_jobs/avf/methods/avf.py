@@ -6,6 +6,7 @@ import numpy as np
 
 from avf.counting.features import Encoded
 from avf.counting.reasons import Blame
+from avf.counting.turnover import new_value_share, stand_in
 from avf.options import Options
 from avf.serial import stored
 from avf.table.codes import sum_lookups
@@ -45,7 +46,7 @@ class Avf(ColumnSum):
     """A row's score is the sum, or the mean, of how often each of its values occurs."""
 
     @classmethod
-    def fit(cls, sample: Encoded, options: Options) -> "Avf":
+    def fit(cls, sample: Encoded, options: Options, segments: int = 1) -> "Avf":
         counts = [feature.counts for feature in sample.features]
         return cls(counts, divisor=len(counts) if options.aggregate == "mean" else 1)
 
@@ -56,6 +57,9 @@ class LogFrequency(ColumnSum):
     """The sum of the logarithms of each value's share. An unseen value counts as half a row."""
 
     @classmethod
-    def fit(cls, sample: Encoded, options: Options) -> "LogFrequency":
+    def fit(cls, sample: Encoded, options: Options, segments: int = 1) -> "LogFrequency":
         logs = [np.log(np.maximum(f.counts, 0.5) / f.rows) for f in sample.features]
+        for index, (feature, log) in enumerate(zip(sample.features, logs, strict=True)):
+            if new_share := new_value_share(sample, index):
+                log[feature.unseen] = log[stand_in(feature, new_share)]
         return cls([np.rint(log * FIXED_POINT).astype(np.int64) for log in logs], FIXED_POINT)

@@ -33,6 +33,26 @@ class Detector:
     """Names the segment in reasons."""
 
 
+@stored("fitted_outliers")
+@dataclass(frozen=True)
+class FittedOutliers:
+    """The fitted rows that scored lowest, each known by its exact score.
+
+    A fitted row counts towards its own cells, so it scores higher than a new row as odd would.
+    Lowering these by the difference lets one threshold serve for both kinds of row.
+    """
+
+    scores: np.ndarray
+    """Ascending, and at least one."""
+    shift: float
+
+    def lowered(self, scores: np.ndarray) -> np.ndarray:
+        low = np.flatnonzero(scores <= self.scores[-1])
+        known = self.scores[np.searchsorted(self.scores, scores[low])] == scores[low]
+        scores[low[known]] -= self.shift
+        return scores
+
+
 @stored("model")
 @dataclass(frozen=True)
 class Model:
@@ -49,6 +69,7 @@ class Model:
     lower: float | None = None
     upper: float | None = None
     """A row that scores below `lower` or above `upper` is an outlier."""
+    fitted_outliers: FittedOutliers | None = None
     checks: list[Check] = field(default_factory=list, metadata=serial.NOT_SAVED)
     """Those of the whole table, which may read columns that are not scored."""
 
@@ -76,7 +97,7 @@ class View:
     """One chunk under a model. Each row is judged alone, by its segment's tables or the whole's."""
 
     def __init__(self, model: Model, chunk: Chunk) -> None:
-        self.count, self._checks = chunk.count, model.checks
+        self.count, self._model = chunk.count, model
         self.whole = Encoded(model.whole.features, chunk)
         self._parts = [(model.whole, np.arange(chunk.count), self.whole)]
         if model.segments and model.segment_by:
@@ -87,6 +108,12 @@ class View:
                 self._parts.append((detector, positions, Encoded(detector.features, rows)))
 
     def scores(self) -> np.ndarray:
+        scores, model = self._method_scores(), self._model
+        if model.fitted_outliers:
+            scores = model.fitted_outliers.lowered(scores)
+        return scores
+
+    def _method_scores(self) -> np.ndarray:
         if len(self._parts) == 1 and self._parts[0][0].scale == 1:
             return self._parts[0][0].method.scores(self._parts[0][2])
         scores = np.empty(self.count)
@@ -107,7 +134,7 @@ class View:
 
     def findings(self, in_sample: bool) -> Iterator[Flags]:
         parts = [Checked(d.checks, rows, positions, d.among) for d, positions, rows in self._parts]
-        return find_flags([*parts, Checked(self._checks, self.whole)], in_sample)
+        return find_flags([*parts, Checked(self._model.checks, self.whole)], in_sample)
 
 
 def segments_of(

@@ -1,4 +1,4 @@
-"""Where outliers begin: at a score given outright, or at an exact quantile of the training scores.
+"""Where outliers begin: at a score given outright, or at a quantile of the scores.
 
 Only a score strictly beyond a threshold is flagged, so the rows that tie with it never are.
 """
@@ -34,17 +34,22 @@ class Thresholds:
         if self.upper_quantile is not None and not 0.5 <= self.upper_quantile <= 1:
             raise SettingError(f"upper_quantile must be from 0.5 to 1, not {self.upper_quantile}")
 
-    def mark(self, model: Model, rows: Rows) -> Model:
-        """The model with these thresholds, given the rows that it was fitted on."""
+    def mark(self, model: Model, rows: Rows, held_out: float | None = None) -> Model:
+        """The model with these thresholds, given the rows that it was fitted on.
+
+        `held_out` is the lower quantile for later rows, where that is known. Other quantiles are
+        exactly those of the fitted rows.
+        """
+        lower = held_out if self.lower is None else self.lower
         # From the decimal as typed: in floats, (1 - 0.9) * 100 falls short of 10.
         shares = {}
-        if self.lower is None and self.lower_quantile is not None:
+        if lower is None and self.lower_quantile is not None:
             shares[1] = Fraction(str(self.lower_quantile))
         if self.upper is None and self.upper_quantile is not None:
             shares[-1] = 1 - Fraction(str(self.upper_quantile))
         found = _scores_at(model, rows, {side: int(s * rows.count) for side, s in shares.items()})
         unmarked = replace(model, lower=None, upper=None)
-        return with_thresholds(unmarked, found.get(1, self.lower), found.get(-1, self.upper))
+        return with_thresholds(unmarked, found.get(1, lower), found.get(-1, self.upper))
 
 
 def with_thresholds(model: Model, lower: float | None, upper: float | None) -> Model:

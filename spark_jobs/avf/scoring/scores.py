@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 
 from avf import storage
 from avf.checks.flags import Flags
-from avf.counting import sampling
 from avf.model.detector import Model
 from avf.options import ROW, SCORE, Options
 from avf.results import PatternKind, Tail
@@ -42,7 +41,6 @@ class Found:
     rows: int
     examples: list[tuple[int, str]]
     """The first rows' numbers and reasons."""
-    severe: bool
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,6 @@ class ScoreState:
     finding_files: list[str]
     counts: list[np.ndarray]
     """For each feature, these rows' count of each code. Empty if they are the baseline."""
-    sample: pa.Table | None
 
 
 @dataclass(frozen=True)
@@ -70,15 +67,13 @@ class _Pass:
     options: Options
     in_sample: bool
     scratch: str
-    sample_rate: float
 
 
 def score_rows(
     rows: Rows, model: Model, options: Options, scratch: str, *, in_sample: bool
 ) -> ScoreState:
     """`in_sample` says that the model was fitted on these very rows."""
-    rate = sampling.sample_rate(rows.count, len(rows.schema), sampling.SAMPLE_ROWS // 4)
-    work = partial(_score, _Pass(model, options, in_sample, scratch, rate))
+    work = partial(_score, _Pass(model, options, in_sample, scratch))
     return rows.fold(work, partial(_merge, options.top), "Scoring")
 
 
@@ -122,7 +117,6 @@ def _score(job: _Pass, chunk: Chunk) -> ScoreState:
         score_files=score_files,
         finding_files=finding_files,
         counts=[view.whole.coded(i).counts(feature.size) for i, feature in enumerate(features)],
-        sample=None if job.in_sample else sampling.draw(chunk, chunk.schema.names, job.sample_rate),
     )
 
 
@@ -130,7 +124,6 @@ def _merge(k: int, parts: list[ScoreState]) -> ScoreState:
     tops = {tail: Top.merge([part.tops[tail] for part in parts], k) for tail in parts[0].tops}
     patterns = _merge_patterns([part.patterns for part in parts])
     kept = pa.concat_tables([part.kept for part in parts])
-    samples = [part.sample for part in parts if part.sample is not None]
     return ScoreState(
         tops=tops,
         patterns=patterns,
@@ -144,7 +137,6 @@ def _merge(k: int, parts: list[ScoreState]) -> ScoreState:
         score_files=[file for part in parts for file in part.score_files],
         finding_files=[file for part in parts for file in part.finding_files],
         counts=[np.sum(each, axis=0) for each in zip(*(p.counts for p in parts), strict=True)],
-        sample=pa.concat_tables(samples) if samples else None,
     )
 
 
@@ -152,7 +144,7 @@ def _found(flags: Flags, numbers: np.ndarray) -> Found:
     rows, reasons = numbers[flags.positions[:EXAMPLES]].tolist(), flags.reasons[:EXAMPLES]
     examples = list(zip(rows, reasons.to_pylist(), strict=True))
     count = len(flags.positions)
-    return Found(flags.kind, flags.columns, flags.description, count, examples, flags.severe)
+    return Found(flags.kind, flags.columns, flags.description, count, examples)
 
 
 def _merge_patterns(parts: list[dict[str, Found]]) -> dict[str, Found]:
@@ -162,8 +154,7 @@ def _merge_patterns(parts: list[dict[str, Found]]) -> dict[str, Found]:
             if known := merged.get(pattern):
                 first = min(known, found, key=lambda one: one.examples[0])
                 examples = sorted(known.examples + found.examples)[:EXAMPLES]
-                rows, severe = known.rows + found.rows, known.severe or found.severe
-                found = replace(first, rows=rows, examples=examples, severe=severe)
+                found = replace(first, rows=known.rows + found.rows, examples=examples)
             merged[pattern] = found
     return merged
 

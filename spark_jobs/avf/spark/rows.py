@@ -21,9 +21,9 @@ from avf.options import Options
 from avf.spark.batching import gathered
 from avf.spark.columns import for_arrow, is_nested
 from avf.spark.engine import fold_partitions, run_task
+from avf.table.casts import countable
 from avf.table.chunks import Range, TableChunk, widest
 from avf.table.engine import fold_stream
-from avf.table.frames import countable
 from avf.table.rows import Result, Rows
 from avf.table.values import is_number
 

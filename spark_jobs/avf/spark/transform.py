@@ -20,8 +20,9 @@ from avf.scoring.flagging import ADDED, flag
 from avf.spark.batching import gathered
 from avf.spark.columns import for_arrow
 from avf.spark.positions import by_position
+from avf.table.casts import countable
 from avf.table.chunks import TableChunk
-from avf.table.frames import check_columns, countable
+from avf.table.frames import check_columns
 
 _PACKED = "avf_packed"
 _EXACT_DIGITS = 15

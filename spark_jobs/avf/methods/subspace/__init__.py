@@ -1,26 +1,21 @@
 """Subspace counts: the mean log share of a row's cell, over tables of a few random columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from avf.counting.features import Encoded
 from avf.counting.reasons import Blame
-from avf.methods.subspace.axes import (
-    Axis,
-    NumberAxis,
-    axes_of,
-    finite_sorted,
-    has_magnitude,
-    quantized,
-)
+from avf.methods.subspace.axes import Axis, NumberAxis, axes_of, profile_of, quantized
 from avf.methods.subspace.explainer import Explainer
+from avf.methods.subspace.pairs import PairAxis, fit_pairs
 from avf.methods.subspace.penalties import FarNumbers, RareValues, penalties_of
-from avf.methods.subspace.splits import Splits
+from avf.methods.subspace.splits import Splits, tables_for
 from avf.methods.subspace.tables import JointTables
 from avf.methods.subspace.weights import weights_of
 from avf.options import Options
 from avf.serial import stored
+from avf.table.bins import BLOCK
 
 MOST_SUSPECTS = 4
 LEAST_BLAME = 0.15
@@ -34,30 +29,47 @@ class Subspace:
     tables: JointTables
     penalties: list[RareValues | FarNumbers]
     explainer: Explainer
+    pairs: list[PairAxis] = field(default_factory=list)
+    """In the feature matrix, these follow `axes`."""
 
     @classmethod
-    def fit(cls, sample: Encoded, options: Options) -> "Subspace":
-        ordered = [
-            finite_sorted(sample.numbers(index)) if has_magnitude(feature) else np.empty(0)
-            for index, feature in enumerate(sample.features)
-        ]
-        columns = list(zip(range(len(ordered)), sample.features, ordered, strict=True))
-        axes = [axis for column in columns for axis in axes_of(*column)]
+    def fit(cls, sample: Encoded, options: Options, segments: int = 1) -> "Subspace":
+        columns = [profile_of(sample, index) for index in range(len(sample.features))]
+        axes = [axis for column in columns for axis in axes_of(column)]
         values = np.array([axis.values(sample) for axis in axes])
         is_number = np.array([isinstance(axis, NumberAxis) for axis in axes])
-        splits = Splits.draw(values, is_number, weights_of(values, is_number))
+        weights = weights_of(values, is_number) * [columns[a.feature].lasting_share for a in axes]
 
-        used, renumbered = np.unique(splits.axes, return_inverse=True)
-        tables = JointTables.fit(replace(splits, axes=renumbered), quantized(values[used]))
-        penalties = [penalty for column in columns for penalty in penalties_of(*column)]
-        return cls([axes[i] for i in used], tables, penalties, Explainer.fit(sample, ordered))
+        pairs = fit_pairs(values, is_number, weights)
+        values = np.vstack([values, *(p.values(values[p.first], values[p.second]) for p in pairs)])
+        is_number = np.append(is_number, np.ones(len(pairs), bool))
+        weights = np.append(weights, list(pairs.values()))
+        splits = Splits.draw(values, is_number, weights, tables_for(segments))
+
+        # A wide table has axes that nothing splits, and scoring need not work those out.
+        in_pairs = np.array([(pair.first, pair.second) for pair in pairs], int)
+        used = np.union1d(splits.axes, np.append(in_pairs, np.arange(len(axes), len(values))))
+        renumbered = np.searchsorted(used, splits.axes).astype(np.min_scalar_type(len(used)))
+        is_whole = sample.count >= max(feature.rows for feature in sample.features)
+        return cls(
+            [axes[index] for index in used if index < len(axes)],
+            JointTables.fit(replace(splits, axes=renumbered), quantized(values[used]), is_whole),
+            [penalty for column in columns for penalty in penalties_of(column)],
+            Explainer.fit(sample, [column.numbers for column in columns]),
+            [
+                replace(pair, first=first, second=second)
+                for pair, (first, second) in zip(
+                    pairs, np.searchsorted(used, in_pairs).tolist(), strict=True
+                )
+            ],
+        )
 
     def scores(self, rows: Encoded) -> np.ndarray:
-        total = self.tables.totals(self._matrix(rows))
+        total, tables = self.tables.totals(self._matrix(rows)), self.tables.splits.tables
         for penalty in self.penalties:
             positions, amounts = penalty.find(rows)
-            total[positions] -= amounts * self.tables.splits.tables
-        return total / (self.tables.splits.tables * self.tables.fixed_point)
+            total[positions] -= amounts * tables
+        return total / (tables * self.tables.fixed_point)
 
     def blame(self, rows: Encoded, tail: str) -> list[list[Blame]]:
         blame = self._contributions(rows) * (1 if tail == "low" else -1)
@@ -69,16 +81,29 @@ class Subspace:
         return self.explainer.blames(rows, suspects, low=tail == "low")
 
     def _matrix(self, rows: Encoded) -> np.ndarray:
-        matrix = np.empty((len(self.axes), rows.count), np.int16)
-        for line, axis in zip(matrix, self.axes, strict=True):
-            line[:] = axis.values(rows, quantized)
+        matrix = np.empty((len(self.axes) + len(self.pairs), rows.count), np.int16)
+        in_pairs = {index for pair in self.pairs for index in (pair.first, pair.second)}
+        exact = {index: self.axes[index].values(rows) for index in in_pairs}
+        for index, axis in enumerate(self.axes):
+            if index not in exact:
+                matrix[index] = axis.values(rows, quantized)
+        for at in range(0, rows.count, BLOCK):
+            part = slice(at, at + BLOCK)
+            for index, values in exact.items():
+                matrix[index, part] = quantized(values[part])
+            for line, pair in zip(matrix[len(self.axes) :], self.pairs, strict=True):
+                line[part] = quantized(
+                    pair.values(exact[pair.first][part], exact[pair.second][part])
+                )
         return matrix
 
     def _contributions(self, rows: Encoded) -> np.ndarray:
         """For each row and feature, how much more it takes from the score than it usually does."""
+        by_axis = self.tables.contributions(self._matrix(rows))
+        for line, pair in zip(by_axis[len(self.axes) :], self.pairs, strict=True):
+            by_axis[[pair.first, pair.second]] += line / 2
         contributions = np.zeros((len(rows.features), rows.count), np.float32)
-        features = [axis.feature for axis in self.axes]
-        np.add.at(contributions, features, self.tables.contributions(self._matrix(rows)))
+        np.add.at(contributions, [axis.feature for axis in self.axes], by_axis[: len(self.axes)])
         for penalty in self.penalties:
             positions, amounts = penalty.find(rows)
             contributions[penalty.feature, positions] += amounts / self.tables.fixed_point

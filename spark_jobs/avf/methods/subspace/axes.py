@@ -1,14 +1,17 @@
 """Each feature as a numeric axis, so that the same threshold splits serve every kind."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from avf.counting.features import Encoded, Feature
+from avf.counting.turnover import new_value_share, stand_in
 from avf.serial import stored
 from avf.table.bins import LARGEST
 from avf.table.chunks import Elementwise
 
+MANY_VALUES = 100
 FARTHEST = np.float32(1e30)
 
 
@@ -52,21 +55,44 @@ class RankAxis:
 Axis = NumberAxis | RankAxis
 
 
-def has_magnitude(feature: Feature) -> bool:
+class ColumnProfile(NamedTuple):
+    """What the sample shows of one feature."""
+
+    position: int
+    feature: Feature
+    numbers: np.ndarray
+    """Finite and ascending. Empty unless the feature has magnitude."""
+    new_share: float
+
+    @property
+    def lasting_share(self) -> float:
+        """Of later rows, those that the column can tell anything about.
+
+        A few dozen values that seem to come and go are more likely those of a sorted table.
+        """
+        return max(1 - self.new_share, 0.01) if self.feature.missing >= MANY_VALUES else 1.0
+
+
+def profile_of(sample: Encoded, index: int) -> ColumnProfile:
+    feature, numbers = sample.features[index], np.empty(0)
+    if _has_magnitude(feature):
+        numbers = sample.numbers(index).astype(np.float64)
+        numbers = np.sort(numbers[np.abs(numbers) <= LARGEST])
+    return ColumnProfile(index, feature, numbers, new_value_share(sample, index))
+
+
+def _has_magnitude(feature: Feature) -> bool:
     """A number with only two values is a flag, whatever the distance between them."""
     return feature.kind == "number" and (feature.bins is not None or feature.missing > 2)
 
 
-def finite_sorted(numbers: np.ndarray) -> np.ndarray:
-    numbers = numbers.astype(np.float64)
-    return np.sort(numbers[np.abs(numbers) <= LARGEST])
-
-
-def axes_of(index: int, feature: Feature, ordered: np.ndarray) -> list[Axis]:
-    """`ordered` holds the sample's numbers, if the feature has magnitude."""
-    if not has_magnitude(feature):
+def axes_of(column: ColumnProfile) -> list[Axis]:
+    index, feature, ordered, new_share = column
+    if not _has_magnitude(feature):
         ranks = np.empty(feature.size, np.float32)
         ranks[np.argsort(-feature.counts, kind="stable")] = np.arange(feature.size)
+        if new_share:
+            ranks[feature.unseen] = ranks[stand_in(feature, new_share)]
         return [RankAxis(index, ranks)]
     median = float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
     distances = np.abs(ordered[ordered != median] - median)

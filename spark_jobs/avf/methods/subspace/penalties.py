@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avf.counting.features import Encoded, Feature
+from avf.counting.features import Encoded
+from avf.methods.subspace.axes import ColumnProfile
 from avf.methods.subspace.tables import FIXED_POINT
 from avf.serial import stored
 from avf.table.codes import positions_of
@@ -20,9 +21,12 @@ MOST_PENALTY = 9.0
 """About what lies between the fullest cell of a table and an empty one."""
 NEVER_SEEN = np.log(2)
 """What no fitted row had counts as half as common as the rarest that one did."""
-BULK = (0.01, 0.99)
+TAIL_SHARE = 0.01
+LEAST_TAIL_ROWS = 2
+"""The bulk leaves out so many numbers at each end, or a small table's outlier would be in it."""
 FENCES = 0.5 * 2.0 ** np.arange(12)
 """How far beyond the bulk each cell of far-out numbers begins, in widths of the bulk."""
+LARGE_TABLE = 10_000
 NEAR_FENCES = 5
 """Past these, a share is halved at each fence, as the cell is twice as wide as the last."""
 
@@ -35,12 +39,15 @@ class RareValues:
     """For each code."""
 
     @classmethod
-    def fit(cls, index: int, feature: Feature) -> "RareValues":
+    def fit(cls, column: ColumnProfile) -> "RareValues":
         """Values count with all that are as rare, so a column of mostly rare ones stays quiet."""
-        counts = feature.counts
+        counts = column.feature.counts
         ascending = np.sort(counts)
         as_rare = ascending.cumsum()[np.searchsorted(ascending, counts.clip(1), "right") - 1]
-        return cls(index, _penalties(as_rare / feature.rows, counts > 0, VALUE_STRENGTH))
+        penalties = _penalties(as_rare / column.feature.rows, counts > 0, VALUE_STRENGTH)
+        if column.new_share:
+            penalties[column.feature.unseen] = 0
+        return cls(column.position, penalties)
 
     def find(self, rows: Encoded) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the penalised rows, and their penalties."""
@@ -62,19 +69,23 @@ class FarNumbers:
     """The penalty of a missing number."""
 
     @classmethod
-    def fit(cls, index: int, feature: Feature, ordered: np.ndarray) -> "FarNumbers":
-        """`ordered` holds the sample's numbers. A cell counts with all that lie farther out."""
+    def fit(cls, column: ColumnProfile) -> "FarNumbers":
+        """A cell counts with all that lie farther out."""
+        index, feature, ordered, _ = column
         low, high = (feature.bins.low, feature.bins.high) if feature.bins else ordered[[0, -1]]
-        start, end = ordered[(np.array(BULK) * len(ordered)).astype(int)]
+        outside = max(int(TAIL_SHARE * len(ordered)), min(LEAST_TAIL_ROWS, len(ordered) // 10))
+        start, end = ordered[[outside, -1 - outside]]
         width = end - start or np.abs(ordered - start).mean() * 10 or high - low
         seen = [low, np.nextafter(high, np.inf)]
         below, above = start - FENCES * width, np.nextafter(end + FENCES * width, np.inf)
         edges = np.unique([*below, *above, *seen])
         starts, ends = np.append(-np.inf, edges), np.append(edges, np.inf)
         before, up_to = np.searchsorted(ordered, [starts, ends])
-        farther = np.minimum(up_to, len(ordered) - before).clip(0.5) / len(ordered)
+        farther = np.minimum(up_to, len(ordered) - before).clip(0.5)
         fences = (starts[:, None] >= above).sum(axis=1) + (ends[:, None] <= below).sum(axis=1)
-        shares = np.where(fences, farther / 2.0 ** (fences - NEAR_FENCES).clip(0), 1)
+        # A small table cannot show how rare its far numbers are, so their distance stands in.
+        rows = (len(ordered) * 4.0 ** (fences - 3)).clip(max=LARGE_TABLE).clip(len(ordered))
+        shares = np.where(fences, farther / rows / 2.0 ** (fences - NEAR_FENCES).clip(0), 1)
         penalties = _penalties(shares, seen=(starts >= seen[0]) & (ends <= seen[1]))
         free = np.flatnonzero(penalties == 0)
         usual = float(starts[free[0]]), float(ends[free[-1]])
@@ -92,18 +103,14 @@ class FarNumbers:
         return positions, np.where(np.isnan(found), self.missing, penalties)
 
 
-def penalties_of(
-    index: int, feature: Feature, ordered: np.ndarray
-) -> list[RareValues | FarNumbers]:
-    """`ordered` holds the sample's numbers, if the feature has magnitude."""
-    if not len(ordered):
-        return [RareValues.fit(index, feature)]
-    far = FarNumbers.fit(index, feature, ordered)
+def penalties_of(column: ColumnProfile) -> list[RareValues | FarNumbers]:
+    if not len(column.numbers):
+        return [RareValues.fit(column)]
+    far, feature = FarNumbers.fit(column), column.feature
     if feature.bins:
         return [far]
     # A few numbers may be codes, so a new one stands out even between two that are known.
-    unseen = np.arange(feature.size) > feature.missing
-    return [far, RareValues(index, RareValues.fit(index, feature).penalties * unseen)]
+    return [far, RareValues(column.position, RareValues.fit(column).penalties * feature.unseen)]
 
 
 def _penalties(shares: np.ndarray, seen: np.ndarray, strength: int = 1) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 from avf.methods.subspace.axes import quantized
 from avf.serial import stored
 
-TABLES = 96
-DEPTH = 10
+TABLES = 80
+LEAST_TABLES = 16
+DEPTH = 12
 REACH = (4, 1024)
 """A cut falls between the extremes of this many random rows: few in the first table, whose cuts
 divide the bulk of the data, and many in the last, whose cuts set its tails apart."""
@@ -41,16 +42,18 @@ class Splits:
         return self.axes.shape[1]
 
     @classmethod
-    def draw(cls, values: np.ndarray, is_number: np.ndarray, weights: np.ndarray) -> "Splits":
+    def draw(
+        cls, values: np.ndarray, is_number: np.ndarray, weights: np.ndarray, tables: int
+    ) -> "Splits":
         """`values` has a line per axis. Only their sorted order matters, not that of the rows."""
         # NumPy promises that this generator's stream never changes.
         random = np.random.RandomState(SEED)
         ordered = np.sort(values, axis=1)
         cuts_each = np.where(is_number, 1, ordered[:, -1].clip(1, CUTS_PER_CATEGORY)).astype(int)
-        axes, turns = _draw_axes(random, weights, cuts_each)
+        axes, turns = _draw_axes(random, weights, cuts_each, tables)
 
         # The lowest and highest of so many rows, drawn from their known distributions.
-        depths = random.random_sample((2, *axes.shape)) ** (1 / np.geomspace(*REACH, TABLES))
+        depths = random.random_sample((2, *axes.shape)) ** (1 / np.geomspace(*REACH, tables))
         ranks = (depths * ordered.shape[1]).astype(int).clip(max=ordered.shape[1] - 1)
         low, high = ordered[axes, -1 - ranks[0]], ordered[axes, ranks[1]]
         few_values = ~is_number & (ordered[:, -1] <= CUTS_PER_CATEGORY)
@@ -74,15 +77,20 @@ class Splits:
                 )
 
 
+def tables_for(segments: int) -> int:
+    """Many segments get fewer tables each, which keeps the model small."""
+    return min(TABLES, max(LEAST_TABLES, LEAST_TABLES * TABLES // segments))
+
+
 def _draw_axes(
-    random: np.random.RandomState, weights: np.ndarray, cuts_each: np.ndarray
+    random: np.random.RandomState, weights: np.ndarray, cuts_each: np.ndarray, tables: int
 ) -> np.ndarray:
     """Each split's axis, and its turn among the cuts that are made there together."""
     # Even steps through the weights give each axis its due more surely than free draws do.
-    steps = (random.permutation(TABLES * DEPTH) + 0.5) / (TABLES * DEPTH)
+    steps = (random.permutation(tables * DEPTH) + 0.5) / (tables * DEPTH)
     drawn = np.searchsorted(weights.cumsum(), steps * weights.sum())
     chosen = [(axis, turn) for axis in drawn.tolist() for turn in range(cuts_each[axis])]
-    return np.reshape(chosen[: TABLES * DEPTH], (TABLES, DEPTH, 2)).T
+    return np.reshape(chosen[: tables * DEPTH], (tables, DEPTH, 2)).T
 
 
 def _cells(matrix: np.ndarray, axes: np.ndarray, cuts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The counts of the tables over several columns, and what they add to a score."""
+"""The count tables over several columns, and what they add to a score."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,12 +8,16 @@ import numpy as np
 from avf.methods.subspace.splits import Block, Splits
 from avf.serial import stored
 
-FIXED_POINT = 1 << 11
-"""The most that lets every logarithm fit in 16 bits."""
+FIXED_POINT = 1 << 10
+"""The most that lets a logarithm, less `EMPTY_COST`, fit in 16 bits."""
 SMOOTHING = 1e-4
-SUSPECT_SHARE = 0.05
-SUSPECT_WEIGHT = 1 / 32
+SUSPECT_SHARE = 0.07
+SUSPECT_WEIGHT = 1 / 128
 """The most unusual rows count for little, so that a group of outliers cannot hide each other."""
+FINE_SPLITS = 2
+"""The last splits of a table. They divide each counted cell into fine cells."""
+EMPTY_COST = 8.0
+"""Of a fine cell that held no fitted row. It stands in for the distance to the nearest row."""
 
 
 @stored("joint_tables")
@@ -26,29 +30,45 @@ class JointTables:
     """For each table and cell, the logarithm of its share of the sample, in fixed point."""
     fixed_point: int
     smoothing: float
+    occupied: np.ndarray | None = None
+    """For each table, a bit per fine cell. None where the tables have no fine cells."""
+    empty_cost: int = 0
 
     @classmethod
-    def fit(cls, splits: Splits, matrix: np.ndarray) -> "JointTables":
-        """Count the sample, then count it again with its most unusual rows all but left out."""
+    def fit(cls, splits: Splits, matrix: np.ndarray, is_whole: bool) -> "JointTables":
+        """Count the sample, then count it again with its most unusual rows all but left out.
+
+        `is_whole` says that the sample is all of the fitted rows.
+        """
         blocks = list(splits.cells(matrix))
-        counts = np.zeros((splits.tables, 1 << splits.depth))
+        counts = np.zeros((splits.tables, 1 << splits.depth), np.int64)
         for tables, _, cells in blocks:
             counts[tables] += _counted(cells, splits.depth)
-        totals = _totals(_logs(counts), blocks, matrix.shape[1])
+        coarse = _joined(counts, FINE_SPLITS).astype(float)
+        totals = _totals(_logs(coarse).repeat(1 << FINE_SPLITS, axis=1), blocks, matrix.shape[1])
         suspect = totals < np.sort(totals)[int(SUSPECT_SHARE * len(totals))]
         for tables, rows, cells in blocks:
-            counts[tables] -= (1 - SUSPECT_WEIGHT) * _counted(cells[:, suspect[rows]], splits.depth)
-        return cls(splits, _logs(counts), FIXED_POINT, SMOOTHING)
+            left_out = _counted(cells[:, suspect[rows]] >> FINE_SPLITS, splits.depth - FINE_SPLITS)
+            coarse[tables] -= (1 - SUSPECT_WEIGHT) * left_out
+        # A lone row must not score higher for having been drawn into the sample.
+        occupied = np.packbits(counts > (0 if is_whole else 1), axis=1)
+        cost = round(EMPTY_COST * FIXED_POINT)
+        return cls(splits, _logs(coarse), FIXED_POINT, SMOOTHING, occupied, cost)
 
     def totals(self, matrix: np.ndarray) -> np.ndarray:
-        """For each row, the sum of its cells' `logs`."""
-        return _totals(self.logs, self.splits.cells(matrix), matrix.shape[1])
+        """For each row, the sum over the tables of its cell's log, less any empty cell's cost."""
+        values = self.logs
+        if self.occupied is not None:
+            costs = np.unpackbits(~self.occupied, axis=1) * np.int16(self.empty_cost)
+            values = values.repeat(costs.shape[1] // values.shape[1], axis=1) - costs
+        return _totals(values, self.splits.cells(matrix), matrix.shape[1])
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
-        """For each axis and row, how much more it takes from the mean log than it usually does.
+        """For each axis and row, how much more it takes from the score than it usually does.
 
         A cell's share is a product: for each split in turn, the share of the rows alike so far
-        that also fall on its side. So the logarithm divides exactly among the splits.
+        that also fall on its side. So the logarithm divides exactly among the splits. An empty
+        cell's cost goes to the split that left the row alone.
         """
         costs = self._costs()
         contributions = np.zeros(matrix.shape)
@@ -61,26 +81,43 @@ class JointTables:
 
     def _costs(self) -> list[np.ndarray]:
         """For each split, table and path up to it: its cost, less the average."""
+        costs = [
+            np.zeros((self.splits.tables, 2 << depth), np.float32)
+            for depth in range(self.splits.depth)
+        ]
         alike = (np.exp(self.logs / self.fixed_point) - self.smoothing).clip(0)
-        costs = []
-        for _ in range(self.splits.depth):
-            before = alike[:, ::2] + alike[:, 1::2]
+        for depth in reversed(range(self.logs.shape[1].bit_length() - 1)):
+            before = _joined(alike, 1)
             cost = np.log((before.repeat(2, axis=1) + self.smoothing) / (alike + self.smoothing))
-            costs.append(cost - (cost * alike).sum(axis=1, keepdims=True))
+            costs[depth] += cost - (cost * alike).sum(axis=1, keepdims=True)
             alike = before
-        return costs[::-1]
+        if self.occupied is not None:
+            occupied = np.unpackbits(self.occupied, axis=1).view(bool)
+            for cost in reversed(costs):
+                before = _joined(occupied, 1)
+                emptied = before.repeat(2, axis=1) & ~occupied
+                cost += emptied * np.float32(self.empty_cost / self.fixed_point)
+                occupied = before
+        return costs
 
 
-def _totals(logs: np.ndarray, blocks: Iterable[Block], count: int) -> np.ndarray:
+def _totals(values: np.ndarray, blocks: Iterable[Block], count: int) -> np.ndarray:
     totals = np.zeros(count, np.int64)
     for tables, rows, cells in blocks:
         # No cell is out of bounds, and "wrap" skips the slower check for it.
-        totals[rows] += logs[tables].take(cells, mode="wrap").sum(axis=0, dtype=np.int32)
+        totals[rows] += values[tables].take(cells, mode="wrap").sum(axis=0, dtype=np.int32)
     return totals
 
 
 def _counted(cells: np.ndarray, depth: int) -> np.ndarray:
     return np.bincount(cells.ravel(), minlength=len(cells) << depth).reshape(len(cells), -1)
+
+
+def _joined(cells: np.ndarray, splits: int) -> np.ndarray:
+    """The tables without their last splits."""
+    for _ in range(splits):
+        cells = cells[:, ::2] + cells[:, 1::2]
+    return cells
 
 
 def _logs(counts: np.ndarray) -> np.ndarray:
