@@ -41,7 +41,7 @@ class Worker:
 DRIVER = Worker(cores=2, heap_gb=2, python_gb=6)
 # Two of these and YARN's own container fit a node of 16 GB.
 SCORING = Worker(cores=2, heap_gb=1, python_gb=4)
-# A uniqueness check peaks near 3 GB a core, and a zip file or workbook is unpacked on disk.
+# A uniqueness check peaks near 3 GB a core, and some archives are unpacked on disk.
 INGESTING = Worker(cores=2, heap_gb=1, python_gb=8, disk_gb=100)
 
 
