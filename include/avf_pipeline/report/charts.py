@@ -39,7 +39,7 @@ class Scale(NamedTuple):
 
     def ticks(self) -> list[float]:
         """A few round numbers within the scale."""
-        least = (self.high - self.low) / 5
+        least = (self.high - self.low) / 7
         power = 10 ** math.floor(math.log10(least))
         step = next(power * times for times in (1, 2, 5, 10, 20) if power * times >= least)
         first, last = math.ceil(self.low / step), math.floor(self.high / step)

@@ -32,7 +32,7 @@ def plain(text: str, limit: int = 300) -> str:
 def abridged(name: str) -> str:
     """A long name or value without its middle, as it is often the ends that tell two apart."""
     if len(name) > LONGEST_NAME:
-        name = f"{name[: LONGEST_NAME - 26]}…{name[-25:]}"
+        name = f"{name[: LONGEST_NAME - 36]}…{name[-35:]}"
     return plain(name)
 
 

@@ -43,7 +43,7 @@ const rows = data.rows.map((row, at) => {
     reason: row.reason || its.map((cause) => cause.text).join(" | "),
     causes: its,
     groups: row.groups.map((number) => groups[number]),
-    drivers: new Set(its.flatMap((cause) => cause.parts.map((part) => part.column))),
+    drivers: new Set(row.common ? [] : its.flatMap((cause) => cause.parts.map((part) => part.column))),
   };
 });
 const rowsByNumber = new Map(rows.map((row) => [row.row, row]));

@@ -19,7 +19,7 @@ function percent(share) {
   return `${(100 * share).toFixed((share > 0 && share < 0.0095) || (share > 0.99 && share < 1) ? 1 : 0)}%`;
 }
 
-const abridged = (name) => (name.length > 60 ? `${name.slice(0, 34)}…${name.slice(-25)}` : name);
+const abridged = (name) => (name.length > 60 ? `${name.slice(0, 24)}…${name.slice(-35)}` : name);
 
 /** For searching: "Zürich" and "zurich" are the same. */
 function withoutAccents(text) {

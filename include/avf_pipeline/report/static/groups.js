@@ -15,7 +15,7 @@ function examplesTable(alarm) {
     () => openRow(row, [...odd, ...usual], (last) => focusLine(alarm.item, last)),
   )));
   const headings = shown.map(({ name, numeric }) => (
-    element("th", { scope: "col", class: numeric && "number", title: name }, abridged(name))
+    element("th", { scope: "col", class: numeric && "number", title: name }, element("span", {}, abridged(name)))
   ));
   return element("table", { class: "rows" },
     element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Examples"), ...headings)),
