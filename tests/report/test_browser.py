@@ -23,7 +23,7 @@ def focused(page):
 
 def test_the_first_screen_answers_whether_to_worry(show):
     page = show(with_alarms())
-    for selector in (".verdict", ".warnings", ".alarm .chart", ".spread", ".alarm .actions"):
+    for selector in (".verdict", ".alarm .chart", ".spread", ".alarm .actions"):
         box = page.locator(selector).first.bounding_box()
         assert box["y"] + box["height"] <= 768, selector
     assert page.inner_text(".verdict .status") == "Needs review"
@@ -34,6 +34,8 @@ def test_the_first_screen_answers_whether_to_worry(show):
     examples = page.locator(".alarm[open] .examples td:nth-child(-n+2)").all_inner_texts()
     assert examples == ["In the alarm", "e2001", "In the alarm", "e2002", "Usual", "e2003"]
     assert "Muted: c3 is missing" in page.inner_text(".verdict")
+    counts = page.locator("#row-table .reason span").all_inner_texts()
+    assert counts[:2] == ["3 of 10,000 baseline rows", "among the alarm's 472 rows"]
 
 
 def test_rows_sort_by_number_with_words_and_missing_last(show):
@@ -88,11 +90,15 @@ def test_the_filtered_table_downloads_whole_and_safe_for_a_spreadsheet(show):
     assert content.startswith(codecs.BOM_UTF8)
     _, second = csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     assert [second[f"c{at}"] for at in range(4)] == [values[0], "'=1+1", "-2.5", ""]
-    assert (second["avf_rank"], second["avf_file"], second["avf_file_row"]) == ("8", "b.csv", "3")
+    assert (second["avf_rank"], second["avf_file"], second["avf_row_in_file"]) == (
+        "8",
+        "b.csv",
+        "3",
+    )
 
 
 def test_a_row_scored_in_a_segment_is_charted_against_that_segment(show):
-    outcome = scored()
+    outcome = scored(settings={"segment_by": ["channel"]})
     (cause,) = outcome.analysis.ranked[0].causes
     cause.segment = "channel = web"
     cause.distributions = {"c1": [Level("card", 75, 10), Level("rare", 25, 30)]}
@@ -100,6 +106,8 @@ def test_a_row_scored_in_a_segment_is_charted_against_that_segment(show):
     page.click("#row-table tbody button")
     chart = " ".join(page.inner_text("#drawer .levels").split())
     assert chart == "c1, where channel = web Baseline Now card 75% 25% rare 25% 75%"
+    page.keyboard.press("ArrowRight")
+    assert page.locator("#drawer .levels").count() == 0, "all rows are the wrong population"
 
 
 def test_a_row_opens_by_keyboard_with_its_cause_and_source(show):

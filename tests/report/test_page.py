@@ -1,13 +1,16 @@
 import html
 import json
 import re
+import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from avf.table.values import share_text
+from avf_pipeline.outcome import Outcome
 from avf_pipeline.report import render_report
 from avf_pipeline.report.terminal import render_text
 from tests.pipeline.support import Project, avf, day
@@ -161,3 +164,14 @@ def test_show_lists_days_as_json(tmp_path):
         (str(day(1)), outcomes[0].status, outcomes[0].files["report"]),
         (str(day(2)), "no_data", outcomes[1].files["report"]),
     ]
+
+
+def test_the_summaries_of_the_first_release_still_render():
+    with tarfile.open(Path(__file__).parents[1] / "release/v1/project.tar.xz") as archive:
+        names = [name for name in archive.getnames() if name.endswith("/summary.json")]
+        outcomes = [Outcome.model_validate_json(archive.extractfile(n).read()) for n in names]
+    assert {outcome.status for outcome in outcomes} == {"ok", "review", "invalid"}
+    for outcome in outcomes:
+        for shown in (render_text(outcome), html.unescape(render_report(outcome))):
+            assert outcome.headline.split(" (")[0] in shown
+            assert ("(The kiosks are on trial)" in shown) == (outcome.date == "2026-03-12")

@@ -1,5 +1,6 @@
 """An alarm's title, figures and chart."""
 
+import re
 from collections.abc import Callable
 
 from avf.results import Alarm
@@ -8,6 +9,7 @@ from avf_pipeline.report import charts
 from avf_pipeline.report.wording import abridged, figure
 
 MAX_CHARTED_DAYS = 120
+MAX_PLACES = 24
 KINDS = {
     "stale": "Repeated delivery",
     "duplicates": "Duplicate rows",
@@ -59,6 +61,14 @@ def size(alarm: Alarm) -> str:
     if not alarm.rows:
         return ""
     return f"{alarm.rows:,} of {counted(alarm.of)}" if alarm.of else counted(alarm.rows)
+
+
+def spread(alarm: Alarm) -> list[tuple[str, tuple[int, int]]]:
+    """Hours and other numbered places in their own order, and the rest as the alarm has them."""
+    places = list(alarm.spread.items())[:MAX_PLACES]
+    if len({re.sub(r"\d+", "0", place) for place, _ in places}) == 1:
+        places.sort(key=lambda entry: (len(entry[0]), entry[0]))
+    return places
 
 
 def latest(alarm: Alarm) -> str:

@@ -54,8 +54,14 @@ def download(outcome: Outcome, key: str | None) -> str | None:
     return quote(uri.rpartition("/")[2]) if uri else None
 
 
+def offered(outcome: Outcome) -> list[str]:
+    """The keys of the files to download. With no flagged rows, findings.csv is only a header."""
+    empty = "findings" if outcome.analysis and not outcome.analysis.flagged_rows else None
+    return [key for key in DOWNLOADS if key in outcome.files and key != empty]
+
+
 def downloads(outcome: Outcome) -> list[Link]:
-    found = ((download(outcome, key), note) for key, note in DOWNLOADS.items())
+    found = ((download(outcome, key), DOWNLOADS[key]) for key in offered(outcome))
     return [Link(href, href, note) for href, note in found if href]
 
 

@@ -123,6 +123,7 @@ def _core(
         ],
         "ids": [columns[name] for name in _naming_columns(outcome) if name in columns],
         "hasBaseline": has_baseline,
+        "segmented": bool(outcome.settings.get("segment_by")),
         "csv": {"name": _download_name(outcome), "formula": FORMULA.pattern, "number": NUMBER},
         "answering": _answering(outcome),
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from avf.results import Analysis, Metrics, ShownRow
 from avf_pipeline.outcome import Outcome
-from avf_pipeline.report import wording
+from avf_pipeline.report import links, wording
 from avf_pipeline.report.wording import figure, plain
 
 MAX_LINES = 5
@@ -103,6 +103,6 @@ def _metrics(metrics: Metrics) -> Iterator[str]:
 
 
 def _files(outcome: Outcome) -> Iterator[str]:
-    for name in ("report", "outliers", "findings", "scores", "rejected"):
-        if name in outcome.files:
+    for name in ("report", *links.offered(outcome)):
+        if name in outcome.files and name != "summary":
             yield f"{name.capitalize():<9} {plain(outcome.files[name], 4096)}"

@@ -50,7 +50,7 @@ def has_baseline(analysis: Analysis) -> bool:
 def cause_text(cause: Cause, day_rows: int, has_baseline: bool) -> str:
     """Says so where the counts are the baseline's, lest they be read as the day's."""
     text = _with_short_names(cause.text, cause.columns)
-    if not has_baseline or cause.of == day_rows:
+    if not has_baseline or cause.of in (0, day_rows):
         return text
     return text.replace(f" {counted(cause.of)}", f" {counted(cause.of, 'baseline row')}")
 
@@ -146,14 +146,20 @@ def review_reasons(outcome: Outcome) -> list[str]:
     return [r for r in reasons if r not in outcome.headline and not any(s in r for s in said)]
 
 
-def warnings(outcome: Outcome) -> list[str]:
-    """Failed checks, blocking ones first, and then the notices of each stage."""
+def failed_checks(outcome: Outcome) -> list[str]:
+    """Blocking ones first, less those that the headline or an alarm names."""
+    said = [outcome.headline, *(alarm.text for alarm in shown_alarms(outcome))]
     failed = [check for check in outcome.checks if not check.passed]
     failed.sort(key=lambda check: check.severity != "blocking")
-    lines = [
+    lines = (
         f"Check failed: {check.description}" + (f" ({check.observed})" if check.observed else "")
         for check in failed
-        if check.description not in outcome.headline
-    ]
+        if not any(check.description in text for text in said)
+    )
+    return list(dict.fromkeys(lines))
+
+
+def warnings(outcome: Outcome) -> list[str]:
+    """Failed checks, and then the notices of each stage."""
     notices = outcome.notices + (outcome.analysis.notices if outcome.analysis else [])
-    return list(dict.fromkeys(lines + notices))
+    return list(dict.fromkeys(failed_checks(outcome) + notices))

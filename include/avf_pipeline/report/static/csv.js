@@ -11,7 +11,7 @@ function csvField(value) {
 
 function downloadRows(list) {
   const kept = columns.filter((column) => column.cells);
-  const header = ["avf_rank", "avf_score", "avf_reason", "avf_row", "avf_file", "avf_file_row", ...kept.map(({ name }) => name)];
+  const header = ["avf_rank", "avf_score", "avf_reason", "avf_row", "avf_file", "avf_row_in_file", ...kept.map(({ name }) => name)];
   const lines = list.map((row) => [
     row.rank, row.score, row.reason, row.row, data.files[row.source?.[0]], row.source?.[1],
     ...kept.map((column) => column.cells[row.at]),

@@ -11,7 +11,7 @@ function openRow(row, list, focus) {
   changeAddress({ row: row.key }, isNewStep && { drawer: true });
   byId("drawer-title").textContent = row.rank ? `Rank ${row.rank}` : "Example row";
   byId("drawer-banners").replaceChildren(...[...document.querySelectorAll("body > aside")].map(bannerCopy));
-  byId("drawer-body").replaceChildren(origin(row), ...row.causes.map(causeSection), values(row));
+  byId("drawer-body").replaceChildren(origin(row), ...row.causes.map((cause) => causeSection(cause, row)), values(row));
   drawer.dispatchEvent(new Event("rowchange"));
   if (!drawer.open) {
     drawer.showModal();
@@ -49,8 +49,11 @@ function origin(row) {
   ]);
 }
 
-function causeSection(cause) {
-  const charted = cause.parts.map((part) => part.column).filter((column) => column.role !== "skipped");
+/** A chart is left out where it would not show what the row was compared with. */
+function causeSection(cause, row) {
+  const isByChange = row.rank && !cause.of;
+  const fits = ({ column, levels }) => column.role !== "skipped" && !isByChange && (levels || !data.segmented);
+  const charted = cause.parts.filter(fits).map((part) => part.column);
   return element("section", {},
     element("h3", {}, cause.text),
     ...charted.map((column) => levelsTable(column, cause)));

@@ -5,7 +5,7 @@ const USUAL_EXAMPLES = 3;
 
 function examplesTable(alarm) {
   const leading = [...data.ids.map((at) => columns[at]), ...alarm.columns];
-  const shown = [...new Set([...leading, ...columns])].filter((column) => column.cells);
+  const shown = [...new Set([...leading, ...columns.filter((column) => column.role !== "skipped"), ...columns])].filter((column) => column.cells);
   const [odd, usual] = [alarm.examples.slice(0, EXAMPLES), alarm.usual.slice(0, USUAL_EXAMPLES)]
     .map((numbers) => numbers.map((number) => rowsByNumber.get(number)));
   const lines = (list, label, marked) => element("tbody", {}, ...list.map((row) => rowLine(

@@ -24,8 +24,7 @@ function withRareAsOne(lines, marked) {
 /** With a cause, the row's level is marked, and added if it is too rare to be listed. */
 function levelsTable(column, cause) {
   const part = cause?.parts.find((each) => each.column === column);
-  // A row that was scored within a segment is not to be held against all rows.
-  const levels = cause?.segment ? part.levels : column.levels;
+  const levels = part?.levels ?? column.levels;
   if (!levels?.length) {
     return element("p", { class: "note" }, "Its distribution did not fit this page; summary.json has it.");
   }

@@ -46,7 +46,10 @@ function matchesQuery(row) {
 function mainCause(row) {
   const text = brief(row.causes[0]?.text ?? row.reason);
   const [, what, often] = text.match(/^(.*): (.*)$/) ?? [text, text, ""];
-  return [element("b", {}, what), element("span", {}, often)];
+  // Where an alarm has the same columns, its count is the one that the reader has just seen.
+  const alarm = row.groups.find((group) => group.kind === "alarm" && row.causes[0]?.of
+    && row.causes[0].parts.every(({ column }) => group.columns.includes(column)));
+  return [element("b", {}, what), element("span", {}, alarm ? `among the alarm's ${counted(alarm.size)}` : often)];
 }
 
 function rankedLine(row) {
