@@ -1,11 +1,12 @@
 """Fit and score a pandas, Polars or Arrow table in this process."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from avf import storage
@@ -13,6 +14,7 @@ from avf.counting.roles import check_names
 from avf.errors import DataError, SettingError, StorageError, did_you_mean
 from avf.model import fitting
 from avf.model.detector import Model
+from avf.model.feedback import with_feedback
 from avf.model.thresholds import Thresholds, with_thresholds
 from avf.options import RESERVED_PREFIX, Options
 from avf.scoring.flagging import ADDED, flag_once
@@ -64,6 +66,14 @@ class Scorer:
         """A copy that flags other scores. A threshold that is not given stays as it is."""
         return Scorer(with_thresholds(self.model, lower, upper))
 
+    def with_feedback(self, rows: Any, is_outlier: Iterable[Any]) -> "Scorer":
+        """A copy in which rows like the confirmed ones rank higher, and like the dismissed, lower.
+
+        `is_outlier` has a boolean for each row. The answers add to any that this model has.
+        """
+        table = to_arrow(frame_of(rows), self.model.columns)
+        return Scorer(with_feedback(self.model, table, _booleans(is_outlier)))
+
     def save(self, path: str | os.PathLike) -> None:
         """To a file or `s3://`. The file holds the values of the scored columns, unmasked."""
         storage.write_bytes(storage.absolute(os.fspath(path)), self.model.to_bytes())
@@ -97,6 +107,15 @@ def load(path: str | os.PathLike) -> Scorer:
         return Scorer(Model.from_bytes(content))
     except DataError as error:
         raise DataError(f"{storage.shown(uri)}: {error}") from error
+
+
+def _booleans(answers: Iterable[Any]) -> list[bool]:
+    """Only true, false, 1 and 0 will do: the text "no" and NaN would both count as true."""
+    given = [answer.as_py() if isinstance(answer, pa.Scalar) else answer for answer in answers]
+    for answer in given:
+        if not (isinstance(answer, int | float | np.number | np.bool_) and answer in (0, 1)):
+            raise DataError(f"is_outlier must be true or false for each row, not {answer!r}")
+    return [bool(answer) for answer in given]
 
 
 def find_model(uri: str) -> storage.FileInfo:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avf import serial
 from avf.methods.subspace.axes import quantized
 from avf.methods.subspace.explainer import Bands
 from avf.methods.subspace.splits import DEPTH, TABLES, Splits
@@ -164,7 +165,7 @@ def test_scores_ignore_the_order_of_rows_and_columns_and_survive_saving():
     columns = payments()
     order = np.random.default_rng(1).permutation(5000)
     model = fitted({name: values[order] for name, values in reversed(columns.items())})
-    assert model.to_bytes() == fitted(columns).to_bytes()
+    assert serial.dumps(model.whole) == serial.dumps(fitted(columns).whole)
     assert np.array_equal(scores(Model.from_bytes(model.to_bytes()), columns), own_scores(columns))
 
 

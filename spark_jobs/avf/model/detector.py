@@ -13,6 +13,7 @@ from avf.checks.flags import Checked, Flags, find_flags
 from avf.counting.features import Encoded, Feature
 from avf.counting.reasons import causes_of, shortened
 from avf.methods import Method, method_named
+from avf.methods.feedback import Background, Feedback
 from avf.options import METHODS, STRAY_PREFIX
 from avf.results import MASK, Cause
 from avf.serial import stored
@@ -70,6 +71,8 @@ class Model:
     upper: float | None = None
     """A row that scores below `lower` or above `upper` is an outlier."""
     fitted_outliers: FittedOutliers | None = None
+    background: Background | None = None
+    feedback: Feedback | None = None
     checks: list[Check] = field(default_factory=list, metadata=serial.NOT_SAVED)
     """Those of the whole table, which may read columns that are not scored."""
 
@@ -108,10 +111,12 @@ class View:
                 self._parts.append((detector, positions, Encoded(detector.features, rows)))
 
     def scores(self) -> np.ndarray:
-        scores, model = self._method_scores(), self._model
-        if model.fitted_outliers:
-            scores = model.fitted_outliers.lowered(scores)
-        return scores
+        scores, feedback = self._before_feedback(), self._model.feedback
+        return feedback.adjusted(self.whole, scores) if feedback else scores
+
+    def _before_feedback(self) -> np.ndarray:
+        scores, outliers = self._method_scores(), self._model.fitted_outliers
+        return outliers.lowered(scores) if outliers else scores
 
     def _method_scores(self) -> np.ndarray:
         if len(self._parts) == 1 and self._parts[0][0].scale == 1:
@@ -130,6 +135,8 @@ class View:
                 if detector.among:
                     mine[0] = replace(mine[0], text=detector.among + mine[0].text)
                 causes[position] = mine
+        if feedback := self._model.feedback:
+            return feedback.explained(self.whole, self._before_feedback(), causes)
         return causes
 
     def findings(self, in_sample: bool) -> Iterator[Flags]:

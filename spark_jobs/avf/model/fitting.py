@@ -16,11 +16,13 @@ from avf.methods import method_named
 from avf.methods.avf import Avf, ColumnSum
 from avf.model import holdout
 from avf.model.detector import Detector, FittedOutliers, Model, segment_name, segments_of
+from avf.model.feedback import with_background
 from avf.options import Options
 from avf.table.chunks import Chunk, TableChunk
 from avf.table.rows import Rows
 
 LOW_SHARE = 0.01
+BACKGROUND_POOL = 2048
 HELD_OUT_ROWS = 1 << 15
 MIN_SEGMENT_ROWS = 100
 MOST_SEGMENTS = 1000
@@ -88,7 +90,8 @@ def fit_model(
         model = replace(model, checks=fit_table_checks(encoded, summary, options, clean, rows))
     if segment_by:
         model = replace(model, segments=_segments(model, sample, options, clean))
-    return model
+    few = sampling.at_most(summary.sample, BACKGROUND_POOL)
+    return with_background(model, few, model.view(TableChunk(few)).scores())
 
 
 def calibrated(

@@ -1,5 +1,6 @@
 """AVF as a `pyspark.ml` Estimator and Model."""
 
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,7 @@ from avf.counting.roles import check_names, user_columns
 from avf.errors import SettingError
 from avf.library import MODEL_FILE, Scorer, fit_rows, no_such_setting, parse_settings
 from avf.model.detector import Model
+from avf.spark.columns import for_arrow
 from avf.spark.files import rows_in_files
 from avf.spark.params import SETTINGS, FitParams, ThresholdParams
 from avf.spark.rows import cached_rows
@@ -72,6 +74,17 @@ class AVFModel(ml.Model, ThresholdParams, MLReadable, MLWritable):
         """The same model, for pandas, Polars and Arrow tables."""
         model = replace(self._fitted.model, lower=None, upper=None)
         return Scorer(model).with_thresholds(self._given("lower"), self._given("upper"))
+
+    def with_feedback(self, rows: Any, is_outlier: Iterable[Any] | str) -> "AVFModel":
+        """As `Scorer.with_feedback`. For a DataFrame, `is_outlier` may name a boolean column."""
+        if isinstance(rows, DataFrame):
+            names = [*self.scorer.model.columns, *[is_outlier] * isinstance(is_outlier, str)]
+            check_columns(rows.columns, names)
+            rows = rows.select(
+                *(for_arrow(rows.schema[name]).alias(name) for name in names)
+            ).toArrow()
+        answers = rows[is_outlier] if isinstance(is_outlier, str) else is_outlier
+        return AVFModel(self.scorer.with_feedback(rows, answers))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         return with_scores(dataset, self.scorer.model)
