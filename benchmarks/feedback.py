@@ -4,7 +4,6 @@ Labels stand in for the analyst. The model is fitted on one half of each set, th
 half are answered in rounds, and average precision is measured on the other half.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import pyarrow as pa
 from sklearn.metrics import average_precision_score
 
 import avf
-from benchmarks.held_out import PARTS
+from benchmarks.held_out import SETS
 from benchmarks.tables import SHARED_DATA
 
 NOTED_LOSS = 0.02
@@ -66,12 +65,12 @@ def precision(model: avf.Scorer, table: pa.Table) -> float:
 
 @click.command(help=__doc__)
 @click.argument("folder", type=Path, default=SHARED_DATA)
-@click.option("--part", type=click.Choice(PARTS), default="labelled")
+@click.option("--part", type=click.Choice(SETS), default="labelled")
 @click.option("--analyst", "names", type=click.Choice(ANALYSTS), multiple=True)
 @click.option("--seed", default=0, help="Of the division into halves.")
 def main(folder: Path, part: str, names: tuple[str, ...], seed: int) -> None:
     results = {}
-    for name, table in PARTS[part](folder):
+    for name, table in SETS[part](folder):
         first, second = halves(table, seed)
         model = avf.fit(first, label="label", lower_quantile=None)
         results[name] = {"before": precision(model, second)} | {

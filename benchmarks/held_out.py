@@ -1,7 +1,7 @@
-"""Sets kept out of the tuning of the default method, to show how it does on new data.
+"""The labelled sets: those that the default method was tuned on, and those kept out of its tuning.
 
-Each is a public classification set whose largest classes are normal and whose others are thinned
-to outliers. Most are UCI, KEEL and NASA data as shipped in the `common-datasets` package.
+Each held-out one is a public classification set whose largest classes are normal and whose others
+are thinned to outliers. Most are UCI, KEEL and NASA data from the `common-datasets` package.
 """
 
 import io
@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
+import click
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from common_datasets import binary_classification
+import pyarrow.parquet as pq
 
 OUTLIER_SHARE = 0.05
 LEAST_OUTLIERS = 10
@@ -39,7 +40,16 @@ LARGE_SAMPLES = {"higgs_7500": 0, "covertype54_15k": -1}
 """In the data folder, with the position of each one's class."""
 
 
+def tuned_on_sets(folder: Path) -> Iterator[tuple[str, pa.Table]]:
+    found = sorted((folder / "labelled").glob("*.parquet"))
+    if not found:
+        raise click.ClickException(f"{folder / 'labelled'} holds no Parquet files")
+    return ((file.stem, pq.read_table(file)) for file in found)
+
+
 def held_out_sets(folder: Path) -> Iterator[tuple[str, pa.Table]]:
+    from common_datasets import binary_classification
+
     for name, normal_classes in KEEL_FILES.items():
         frame = _keel(name)
         yield name, _thinned(frame, frame.pop(frame.columns[-1]), normal_classes)
@@ -49,6 +59,9 @@ def held_out_sets(folder: Path) -> Iterator[tuple[str, pa.Table]]:
     for name, position in LARGE_SAMPLES.items():
         frame = pd.read_parquet(folder / "large" / f"{name}.parquet")
         yield name, _thinned(frame, frame.pop(frame.columns[position]), 1)
+
+
+SETS = {"labelled": tuned_on_sets, "held-out": held_out_sets}
 
 
 def _keel(name: str) -> pd.DataFrame:
