@@ -1,5 +1,6 @@
 import datetime as dt
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -29,6 +30,7 @@ def test_data_sets_come_in_order_of_urgency_and_single_files_apart():
     datasets = {
         "a-calm": days("ok"),
         "b-calm-again": days("review", "ok"),
+        "dealt-with": [replace(*days("review"), answered="answered by ann")],
         "file-typo": days("no_data"),
         "learning": days("learning"),
         "new": [],
@@ -42,9 +44,10 @@ def test_data_sets_come_in_order_of_urgency_and_single_files_apart():
     assert groups(page) == {
         "urgent": ["remote", "z-broken", "stormy"],
         "late": ["overdue", "new"],
-        "rest": ["b-calm-again", "a-calm", "learning"],
+        "rest": ["b-calm-again", "dealt-with", "a-calm", "learning"],
         "files": ["file-typo"],
     }
+    assert "answered by ann" in page
     assert "not run yet: on-request" in page
     assert "<b>review</b>" not in page
 

@@ -1,3 +1,4 @@
+import datetime as dt
 import html
 import json
 import re
@@ -40,9 +41,14 @@ def test_a_thousand_rows_stay_under_two_megabytes(columns, value, text):
     assert [at for at, _ in data["cells"][:2]] == [1, 2], "the columns that drive scores are kept"
 
 
-def test_hundreds_of_wordy_patterns_and_checks_stay_under_two_megabytes():
-    outcome = scored(1000, 300, lambda *_: "<" * 500, "<" * 480)
+def test_hundreds_of_wordy_alarms_patterns_and_checks_stay_under_two_megabytes():
+    outcome = with_alarms("<" * 480, rows=1000, columns=300, cell=lambda *_: "<" * 500)
     analysis, (check,) = outcome.analysis, outcome.checks
+    alarm = analysis.verdict.alarms[0]
+    alarm.symptoms, alarm.examples, alarm.usual_examples = alarm.symptoms * 50, [], []
+    alarm.values = {str(DATE - dt.timedelta(back)): 0.5 for back in range(731)}
+    analysis.verdict.alarms = [alarm] * 100
+    analysis.patterns[0].mute_ids = ["<" * 100] * 50
     check.samples = [{column.name: "<" * 500 for column in analysis.columns}] * 10
     outcome.checks = [check.model_copy(update={"observed": "<" * at}) for at in range(300)]
     examples = [replace(row, row=row.row + 2000, rank=None) for row in analysis.ranked]
@@ -51,7 +57,8 @@ def test_hundreds_of_wordy_patterns_and_checks_stay_under_two_megabytes():
     ]
     page = render_report(outcome)
     assert len(page.encode()) < 2_000_000
-    assert len(data_of(page)["rows"]) == 2000
+    assert len(data_of(page)["rows"]) == 1000 + 20 * 5
+    assert data_of(page)["cells"]
 
 
 def test_a_row_is_traced_to_its_file_past_an_empty_one():

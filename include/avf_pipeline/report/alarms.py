@@ -8,7 +8,7 @@ from avf.table.values import counted, share_text
 from avf_pipeline.report import charts
 from avf_pipeline.report.wording import abridged, figure
 
-MAX_CHARTED_DAYS = 120
+MAX_CHARTED_DAYS = 92
 MAX_PLACES = 24
 KINDS = {
     "stale": "Repeated delivery",

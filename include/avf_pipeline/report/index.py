@@ -31,6 +31,8 @@ class DayEntry:
     """What it was made from changed after it was scored."""
     edition: str = ""
     """The name of its current edition's folder."""
+    answered: str = ""
+    """As in "answered by ann", where an analyst has dealt with all that it asked to review."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,9 @@ class DatasetLine:
     def is_late(self, now: dt.datetime) -> bool:
         return self.late_from is not None and self.late_from <= now
 
+    def had_trouble(self) -> bool:
+        return bool(self.recent_trouble or self.latest.stale or self.latest.answered)
+
     def months(self) -> list[Month]:
         """Those with a report, oldest first."""
         months = []
@@ -102,12 +107,12 @@ def render_index(
         line = DatasetLine(name, datasets[name], schedules.get(name))
         if is_single_file(name) and name not in schedules:
             groups["files"].append(line)
-        elif line.latest.status in URGENT:
+        elif line.latest.status in URGENT and not line.latest.answered:
             groups["urgent"].append(line)
         else:
             groups["late" if line.is_late(now) else "rest"].append(line)
     groups["urgent"].sort(key=lambda line: URGENT.index(line.latest.status))
-    groups["rest"].sort(key=lambda line: not (line.recent_trouble or line.latest.stale))
+    groups["rest"].sort(key=lambda line: not line.had_trouble())
     groups["files"].sort(key=lambda line: (line.latest.date, line.latest.edition), reverse=True)
 
     unpublished = sorted(name for name, days in datasets.items() if not days)

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,8 @@ from avf_pipeline.outcome import CheckResult, Outcome
 from avf_pipeline.report import links, wording
 
 MAX_BYTES = 1_900_000
+FEWER_PATTERNS = 20
+"""How many are shown where their texts would leave the rows no room."""
 STYLES = ("base", "verdict", "groups", "tables", "charts", "dialogs", "print")
 SCRIPTS = ("theme", "watch", "dom", "address", "page")
 ROW_SCRIPTS = ("data", "levels", "drawer", "csv", "rows", "groups", "columns", "answers", "follow")
@@ -53,7 +56,11 @@ def render_report(outcome: Outcome) -> str:
     )
     if analysis is None:
         return page
-    data = payload(outcome, analysis, MAX_BYTES - len(page.encode()))
+    size = len(page.encode())
+    if size > MAX_BYTES // 2 and analysis.patterns[FEWER_PATTERNS:]:
+        fewer = replace(analysis, patterns=analysis.patterns[:FEWER_PATTERNS])
+        return render_report(outcome.model_copy(update={"analysis": fewer}))
+    data = payload(outcome, analysis, MAX_BYTES - size)
     return page.replace(DATA_SLOT, DATA_SLOT + data, 1)
 
 

@@ -113,7 +113,7 @@ def _core(
     return {
         "rows": shown,
         "dayRows": analysis.rows,
-        "groups": [_group(group, columns) for group in groups],
+        "groups": [_group(group, columns, length) for group in groups],
         "causes": list(causes),
         "segmentLevels": list(segment_levels),
         "files": list(files),
@@ -129,14 +129,13 @@ def _core(
     }
 
 
-def _group(group: Group, columns: dict[str, int]) -> dict:
-    alarm = isinstance(group, Alarm)
+def _group(group: Group, columns: dict[str, int], length: int) -> dict:
     names = [*group.columns, *group.segment] if isinstance(group, Alarm) else []
     mute_ids = group.mute_ids if isinstance(group, Pattern) else []
     return {
-        "kind": "alarm" if alarm else "pattern",
+        "kind": "alarm" if isinstance(group, Alarm) else "pattern",
         "id": group.id,
-        "muteIds": mute_ids[:MAX_MUTE_IDS],
+        "muteIds": mute_ids[: min(MAX_MUTE_IDS, length // 8)],
         "size": group.rows or 0,
         "columns": [columns[name] for name in dict.fromkeys(names) if name in columns],
         "examples": [row.row for row in group.examples[:MAX_EXAMPLES]],

@@ -17,7 +17,7 @@ STATUS_LABELS = {
     "invalid": "Invalid",
     "failed": "Failed",
 }
-MAX_ALARMS = 30
+MAX_ALARMS = 20
 LONGEST_NAME = 60
 # Controls, line separators, overrides of the writing direction, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

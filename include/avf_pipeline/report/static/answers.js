@@ -105,7 +105,7 @@ function answerLine(answer, named) {
   const undo = stored.can_edit && element("button", { type: "button", "aria-label": `Undo: ${what}` }, "Undo");
   const line = element("p", {},
     element("span", {}, element("b", {}, what), ` by ${answer.by} on ${answer.at.slice(0, 10)}${answer.reason ? `: ${answer.reason}` : ""}.${effect}`),
-    effect && stored.rerun && element("a", { href: stored.rerun, target: "_top" }, "Run it again"),
+    effect && stored.rerun && element("a", { href: stored.rerun, class: "unframed" }, "Run it again"),
     undo);
   if (undo) {
     undo.addEventListener("click", async () => {
