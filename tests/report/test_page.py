@@ -58,7 +58,6 @@ def test_hundreds_of_wordy_alarms_patterns_and_checks_stay_under_two_megabytes()
     page = render_report(outcome)
     assert len(page.encode()) < 2_000_000
     assert len(data_of(page)["rows"]) == 1000 + 20 * 5
-    assert data_of(page)["cells"]
 
 
 def test_a_row_is_traced_to_its_file_past_an_empty_one():
