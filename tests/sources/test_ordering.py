@@ -65,6 +65,7 @@ def test_the_copy_depends_on_neither_order_nor_readers_nor_memory(monkeypatch, r
     digest, expected = copied([rows])
     assert expected.sort_by("id") == rows.sort_by("id")
     monkeypatch.setattr(ordering, "RUN_BYTES", run_bytes)
+    monkeypatch.setattr(ordering, "HELD_BYTES", run_bytes)
     monkeypatch.setattr(ordering, "BLOCK_ROWS", 50)
     shuffled = rows.take(np.random.default_rng(0).permutation(len(rows)))
     assert copied([shuffled[:7], shuffled[7:7], shuffled[7:]]) == (digest, expected)

@@ -20,7 +20,9 @@ from avf_pipeline.sources.files.sensitive import named_columns
 from avf_pipeline.sources.hashing import RowHasher
 from avf_pipeline.sources.table import DayFilter, Reader, Selection
 
-RUN_BYTES = 128 << 20
+HELD_BYTES = 256 << 20
+"""A smaller day is sorted in one piece."""
+RUN_BYTES = 96 << 20
 BLOCK_ROWS, BLOCK_BYTES = 1 << 15, 16 << 20
 """Hashing is fastest on blocks that stay in the processor's cache."""
 RANGES = 512
@@ -63,7 +65,9 @@ def write_ordered(
     found: Gathered, sensitive: Sequence[str], folder: str, engine: Engine
 ) -> list[str]:
     """The files, in the order of their rows."""
-    count = min(RANGES, math.ceil(found.size / RUN_BYTES))
+    count = min(
+        RANGES, math.ceil(found.size / (RUN_BYTES if found.size > HELD_BYTES else HELD_BYTES))
+    )
     shares = [range(RANGES * n // count, RANGES * (n + 1) // count) for n in range(count)]
     write = partial(_write_share, found, sensitive, folder)
     uris = engine.map(write, shares, "Sorting") if count > 1 else map(write, shares)
@@ -94,7 +98,7 @@ def _read(
         found.rows += len(block)
         found.digest = (found.digest + int(hashes.sum())) % 2**64
         found.columns = found.columns or ", ".join(f"{f.name}: {f.type}" for f in block.schema)
-        if hasher.size - spilled > RUN_BYTES:
+        if hasher.size - spilled > (HELD_BYTES if alone and not spilled else RUN_BYTES):
             spilled = hasher.size
             spill()
     if found.held and (found.runs or not alone):
