@@ -3,12 +3,13 @@
 They are made from the report's own files, so they are masked as it is.
 """
 
+import csv
 import datetime as dt
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet as pq
 
 from avf import storage
@@ -67,7 +68,7 @@ SCHEMAS = {
     ),
 }
 """The same for every data set. Later releases only add columns."""
-BLOCK_BYTES = 1 << 25
+BATCH_ROWS = 10_000
 
 
 def table_file(store: Store, table: str, name: str, day: dt.date) -> str:
@@ -150,26 +151,21 @@ def _outliers(outcome: Outcome) -> Iterator[list[dict[str, Any]]]:
     """From outliers.csv, since the summary has only the first of a long ranking."""
     if not (outcome.analysis and (uri := outcome.files.get("outliers"))):
         return
-    names = [column.name for column in outcome.analysis.columns]
-    in_file = {name: str(spreadsheet_safe(name)) for name in names}
-    own = {field.name: field.type for field in SCHEMAS["outliers"] if field.name != "cells"}
-    types = dict.fromkeys(in_file.values(), TEXT) | own
-    with storage.read_faults(uri), storage.open_input(uri) as file:
-        for batch in pyarrow.csv.open_csv(
-            file,
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES),
-            pyarrow.csv.ParseOptions(newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
-        ):
-            yield [
-                {name: _as_it_was(row[name]) for name in own}
-                | {"cells": [(name, _as_it_was(row[in_file[name]])) for name in names]}
-                for row in batch.to_pylist()
-            ]
+    csv.field_size_limit(2**31 - 1)
+    with storage.reading(uri) as path, path.open(encoding="utf-8-sig", newline="") as file:
+        lines = ([_as_it_was(cell) for cell in line] for line in csv.reader(file))
+        header = next(lines)
+        while batch := [dict(zip(header, line, strict=True)) for line in islice(lines, BATCH_ROWS)]:
+            yield list(map(_outlier, batch))
 
 
-def _as_it_was(cell: Any) -> Any:
+def _outlier(row: dict[Any, Any]) -> dict[str, Any]:
+    score = row.pop(SCORE)
+    own = {name: int(row.pop(name)) for name in ("avf_rank", ROW)}
+    reason = row.pop("avf_reason")
+    return own | {SCORE: score and float(score), "avf_reason": reason, "cells": list(row.items())}
+
+
+def _as_it_was(cell: str) -> str | None:
     """Without the apostrophe that keeps a spreadsheet from running it."""
-    if not isinstance(cell, str):
-        return cell
     return (cell[1:] if cell and spreadsheet_safe(cell[1:]) == cell else cell) or None
