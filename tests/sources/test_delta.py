@@ -78,6 +78,21 @@ def test_a_column_added_later_is_missing_in_earlier_rows(read, tmp_path):
     ]
 
 
+def test_a_widened_column_is_read_from_older_files(read, tmp_path):
+    lake = Delta(str(tmp_path), partition_by=None)
+    lake.append(pa.table({"id": pa.array([1], pa.int32())}))
+    metadata = lake.first_actions()["metaData"]
+    schema = json.loads(metadata["schemaString"])
+    changes = {"delta.typeChanges": [{"fromType": "integer", "toType": "long"}]}
+    schema["fields"][0] |= {"type": "long", "metadata": changes}
+    features = {"readerFeatures": ["typeWidening"], "writerFeatures": ["typeWidening"]}
+    lake.commit(
+        {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7} | features},
+        {"metaData": metadata | {"schemaString": json.dumps(schema)}},
+    )
+    assert read(lake) == pa.table({"id": [1]})
+
+
 def test_a_feature_that_cannot_be_applied_is_refused_by_name(project):
     lake = Delta(f"{project.root}/lake")
     lake.append(rows_of(1))

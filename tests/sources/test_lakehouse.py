@@ -97,6 +97,12 @@ def test_a_date_column_of_any_type(kind, project, values, read, on_day_2):
     assert ids(stored(ingested(project, 2), 2)) == on_day_2
 
 
+def test_dates_in_an_unknown_format_are_not_taken_for_an_empty_day(kind, project):
+    kind(f"{project.root}/lake").append(pa.table({"id": [1], "paid_on": ["03/01/2024"]}))
+    project.set(source="lake", date_column="paid_on")
+    assert "read.date_format may help" in cause(ingested(project, 1), 1)
+
+
 def test_a_wrong_date_column_is_named(lake, project):
     lake.append(rows_of(1))
     project.set(date_column="paid_no")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,7 +16,7 @@ from deltalake.exceptions import DeltaError, DeltaProtocolError
 
 from avf import storage
 from avf.errors import SettingError, StorageError
-from avf_pipeline.sources.table import DayFilter, Reader, Selection, may_hold
+from avf_pipeline.sources.table import DayFilter, Reader, Selection
 
 FEATURES = {
     "columnMapping",
@@ -49,9 +49,12 @@ class DeltaTable:
     def select(self, day: DayFilter) -> Selection:
         ranges = day.ranges(day.type_in(self._schema)) if day.column else None
         files = self._files
-        if ranges:
-            bounds = zip(*self._bounds(str(day.column)), strict=True)
-            files = files.filter(pa.array([may_hold(ranges, *b) for b in bounds], pa.bool_()))
+        if ranges and len(files):
+            low, high = self._bounds(str(day.column))
+            overlaps = (
+                pc.and_(pc.less(low, end), pc.greater_equal(high, start)) for start, end in ranges
+            )
+            files = files.filter(reduce(pc.or_, overlaps).fill_null(True))
         kept = [
             name for name in ("path", "size_bytes", "deletion_vector") if name in files.schema.names
         ]
@@ -69,15 +72,16 @@ class DeltaTable:
         with _explained(self.name):
             return pa.table(self._table.get_add_actions())
 
-    def _bounds(self, column: str) -> tuple[list[Any], list[Any]]:
-        """Each file's lowest and highest value, or None where the log does not say."""
-        metadata = next(field["metadata"] for field in self._fields if field["name"] == column)
-        stored = metadata.get(PHYSICAL_NAME, column)
-        if (values := _field(self._files, "partition", column)) is not None:
-            return values, values
-        unknown = [None] * len(self._files)
-        low, high = (_field(self._files, side, stored) or unknown for side in ("min", "max"))
-        return low, high
+    def _bounds(self, name: str) -> list[pa.ChunkedArray]:
+        """Each file's lowest and highest value, or null where the log does not say."""
+        if (values := _field(self._files, "partition", name)) is not None:
+            return [values, values]
+        metadata = next(field["metadata"] for field in self._fields if field["name"] == name)
+        unknown = pa.nulls(len(self._files), self._schema.field(name).type)
+        found = (
+            _field(self._files, end, metadata.get(PHYSICAL_NAME, name)) for end in ("min", "max")
+        )
+        return [unknown if values is None else values for values in found]
 
     def _scan(self, predicate: str | None) -> Iterator[pa.RecordBatch]:
         with _explained(self.name):
@@ -162,10 +166,10 @@ def _conformed(stored: pa.Array, declared: Any, kind: pa.DataType) -> pa.Array:
     return pa.MapArray.from_arrays(stored.offsets, keys, items, kind, mask=missing)
 
 
-def _field(files: pa.Table, group: str, name: str) -> list[Any] | None:
+def _field(files: pa.Table, group: str, name: str) -> pa.ChunkedArray | None:
     if group not in files.schema.names or files[group].type.get_field_index(name) < 0:
         return None
-    return pc.struct_field(files[group], [name]).to_pylist()
+    return pc.struct_field(files[group], [name])
 
 
 def _file_name(path: str) -> str:

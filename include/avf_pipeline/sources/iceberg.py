@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NoReturn, Self
 
 import pyarrow as pa
@@ -44,7 +44,9 @@ class IcebergTable:
     def __init__(self, name: str, table: Table) -> None:
         self.name, self._table = name, table
         snapshot = table.current_snapshot()
-        self.origin = f"Iceberg table {name}, snapshot {snapshot and snapshot.snapshot_id}"
+        self.origin = f"Iceberg table {name}, " + (
+            f"snapshot {snapshot.snapshot_id}" if snapshot else "empty"
+        )
         self._schema = schema_to_pyarrow(table.schema(), include_field_ids=False)
 
     @classmethod
@@ -64,28 +66,17 @@ class IcebergTable:
 
     def select(self, day: DayFilter) -> Selection:
         ranges = day.ranges(day.type_in(self._schema)) if day.column else None
+        table, wanted = self._table, _row_filter(str(day.column), ranges)
         with _explained(self.name):
-            tasks = sorted(self._tasks(str(day.column), ranges), key=lambda t: t.file.file_path)
+            tasks = sorted(table.scan(wanted).plan_files(), key=lambda task: task.file.file_path)
         files = [[t.file.file_path, *sorted(d.file_path for d in t.delete_files)] for t in tasks]
-        read = partial(_read, self.name, self._table.metadata, dict(self._table.io.properties))
+        read = partial(_read, self.name, table.metadata, dict(table.io.properties), wanted)
 
         def readers(_spread: bool) -> list[Reader]:
             return [partial(read, piece) for piece in _pieces(tasks)]
 
-        version = [self._table.schema().model_dump(mode="json"), files]
+        version = [table.schema().model_dump(mode="json"), files]
         return Selection(version, sum(task.file.file_size_in_bytes for task in tasks), readers)
-
-    def _tasks(self, column: str, ranges: list[tuple[Any, Any]] | None) -> list[FileScanTask]:
-        if not ranges:
-            return list(self._table.scan().plan_files())
-        name = expressions.Reference(column)
-        library: Any = expressions  # Its type hints do not match its constructors.
-        within = [
-            library.And(library.GreaterThanOrEqual(name, low), library.LessThan(name, end))
-            for low, end in ranges
-        ]
-        wanted = expressions.Or(*within) if within[1:] else within[0]
-        return list(self._table.scan(wanted).plan_files())
 
 
 class StorageIO(PyArrowFileIO):
@@ -113,14 +104,18 @@ class _StoredFile(InputFile):
 
 
 def _read(
-    name: str, metadata: TableMetadata, properties: dict[str, str], tasks: list[FileScanTask]
+    name: str,
+    metadata: TableMetadata,
+    properties: dict[str, str],
+    wanted: Any,
+    tasks: list[FileScanTask],
 ) -> Iterator[pa.RecordBatch]:
     schema, io = (
         schema_to_pyarrow(metadata.schema(), include_field_ids=False),
         StorageIO(properties),
     )
     with _explained(name):
-        scan = ArrowScan(metadata, io, metadata.schema(), expressions.AlwaysTrue())
+        scan = ArrowScan(metadata, io, metadata.schema(), wanted)
         if len(tasks) > 1:
             batches = scan.to_record_batches(tasks)
         else:  # The public method would hold all of a large file in memory.
@@ -128,6 +123,18 @@ def _read(
             batches = scan._record_batches_from_scan_tasks_and_deletes(tasks, deletes)
         for batch in batches:
             yield batch.cast(schema)
+
+
+def _row_filter(column: str, ranges: list[tuple[Any, Any]] | None) -> Any:
+    if not ranges:
+        return expressions.AlwaysTrue()
+    library: Any = expressions  # Its type hints do not match its constructors.
+    name = library.Reference(column)
+    within = (
+        library.And(library.GreaterThanOrEqual(name, low), library.LessThan(name, end))
+        for low, end in ranges
+    )
+    return reduce(library.Or, within)
 
 
 def _pieces(tasks: list[FileScanTask]) -> list[list[FileScanTask]]:

@@ -18,21 +18,17 @@ def open_table(source: str | CatalogTable) -> Table | None:
     uri = storage.absolute(source).rstrip("/")
     if storage.is_http(uri) or "*" in uri:
         return None
+    if storage.stat(uri):
+        named = table_among([uri])
+        return _iceberg(named[0], [uri]) if named and named[1] == ICEBERG else None
     log = storage.join(uri, "_delta_log")
     if storage.stat(storage.join(log, "_last_checkpoint")) or storage.list_files(log):
         from avf_pipeline.sources.delta import DeltaTable
 
         return DeltaTable(uri)
-    if (named := table_among([uri])) and named[1] == ICEBERG:
-        uri, metadata = named[0], [uri]
-    else:
-        listed = (file.uri for file in storage.list_files(storage.join(uri, "metadata")))
-        metadata = [file for file in listed if file.endswith(".metadata.json")]
-    if metadata:
-        from avf_pipeline.sources.iceberg import IcebergTable
-
-        return IcebergTable.at(uri, metadata)
-    return None
+    listed = (file.uri for file in storage.list_files(storage.join(uri, "metadata")))
+    metadata = [file for file in listed if file.endswith(".metadata.json")]
+    return _iceberg(uri, metadata) if metadata else None
 
 
 def open_query(query: Query, recipe: Recipe, find_database: FindDatabase | None) -> Table:
@@ -40,3 +36,9 @@ def open_query(query: Query, recipe: Recipe, find_database: FindDatabase | None)
         raise SettingError(f"source: {query} can run only where Airflow's connections are")
     masked = bool(recipe.options.sensitive)
     return QueryTable(query, find_database(query.conn_id), recipe.timezone, masked)
+
+
+def _iceberg(folder: str, metadata_files: list[str]) -> Table:
+    from avf_pipeline.sources.iceberg import IcebergTable
+
+    return IcebergTable.at(folder, metadata_files)

@@ -88,13 +88,6 @@ class Table(Protocol):
     def select(self, day: DayFilter) -> Selection: ...
 
 
-def may_hold(ranges: list[tuple[Any, Any]] | None, low: Any, high: Any) -> bool:
-    """Whether a file with these bounds may have a value in the ranges. None is an unknown bound."""
-    if ranges is None or low is None or high is None:
-        return True
-    return any(low < end and start <= high for start, end in ranges)
-
-
 def date_column(schema: pa.Schema, name: str) -> str:
     if name in schema.names:
         return name

@@ -1,8 +1,10 @@
 """Keeps a copy of one day of a table or query."""
 
 import datetime as dt
+from contextlib import suppress
 
 from avf import storage
+from avf.errors import SettingError, StorageError
 from avf.table.engine import Engine
 from avf_pipeline.settings import Recipe
 from avf_pipeline.sources.ordering import gather, write_ordered
@@ -34,6 +36,8 @@ def keep_selection(
     with scratch_folder(run, engine) as scratch:
         found = gather(selection, day, sensitive, scratch, engine)
         if not found.rows:
+            if day.column and selection.version is not None and day.date in run.days:
+                _check_dates(table, day)
             when = f" with {day.column} on {day.date}" if day.column else ""
             return [no_data(f"No rows{when} in {table.origin}")]
         digest = fingerprint(table.name, found.columns, found.rows, found.digest, sensitive)
@@ -50,3 +54,11 @@ def keep_selection(
 
         raw = store.once(run.name, day.date, Record(stage="raw", fingerprint=digest), build)
     return [raw] if selection.version is None else [raw, version_record(key, digest)]
+
+
+def _check_dates(table: Table, day: DayFilter) -> None:
+    """Dates in an unknown format match no file, which must not pass for a day with no data."""
+    with suppress(SettingError, StorageError):  # These would be of some other day's file.
+        for reader in table.select(DayFilter(day.date)).readers(False)[:1]:
+            if (batch := next(reader(), None)) is not None:
+                day.keep(batch)
