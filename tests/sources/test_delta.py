@@ -5,6 +5,7 @@ import json
 import pyarrow as pa
 import pytest
 
+from avf_pipeline.sources.delta import FEATURES
 from avf_pipeline.sources.opening import open_table
 from avf_pipeline.sources.table import DayFilter
 from tests.pipeline.support import day
@@ -91,6 +92,15 @@ def test_a_widened_column_is_read_from_older_files(read, tmp_path):
         {"metaData": metadata | {"schemaString": json.dumps(schema)}},
     )
     assert read(lake) == pa.table({"id": [1]})
+
+
+@pytest.mark.parametrize("feature", sorted(FEATURES - {"columnMapping"}))
+def test_a_feature_that_is_only_switched_on_is_no_hindrance(read, tmp_path, feature):
+    lake = Delta(str(tmp_path))
+    lake.append(rows_of(1))
+    features = {"readerFeatures": [feature], "writerFeatures": [feature]}
+    lake.commit({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7} | features})
+    assert len(read(lake)) == 200
 
 
 def test_a_feature_that_cannot_be_applied_is_refused_by_name(project):

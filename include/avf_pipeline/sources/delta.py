@@ -27,7 +27,7 @@ FEATURES = {
     "vacuumProtocolCheck",
     "variantType",
 }
-"""The reader features that both ways of reading honour. A variant column itself is refused."""
+"""The reader features that are honoured. A variant column itself is refused."""
 PHYSICAL_NAME, FIELD_ID = "delta.columnMapping.physicalName", "delta.columnMapping.id"
 BATCH_ROWS = 1 << 16
 
@@ -38,7 +38,8 @@ class DeltaTable:
         with _explained(uri):
             self._table = deltalake.DeltaTable(uri, storage_options=_storage_options(uri))
             self.origin = f"Delta Lake table {uri}, version {self._table.version()}"
-            if unread := set(self._table.protocol().reader_features or ()) - FEATURES:
+            self._features = set(self._table.protocol().reader_features or ())
+            if unread := self._features - FEATURES:
                 raise DeltaProtocolError(f"it uses {', '.join(sorted(unread))}")
             schema = self._table.schema()
             self._fields = json.loads(schema.to_json())["fields"]
@@ -61,7 +62,7 @@ class DeltaTable:
         listed = sorted(files.select(kept).to_pylist(), key=lambda file: file["path"])
 
         def readers(spread: bool) -> list[Reader]:
-            if spread:
+            if spread or "typeWidening" in self._features:  # The library's scan refuses that.
                 return [file.batches for file in self._one_by_one(files)]
             return [partial(self._scan, _predicate(str(day.column), ranges))] if listed else []
 
