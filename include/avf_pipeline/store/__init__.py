@@ -3,7 +3,7 @@
 manifests/NAME/DAY.json          what is committed; readers follow these, never a listing
 data/NAME/DAY/STAGE-ATTEMPT/     the files of one attempt at a stage
 reports/NAME/DAY/EDITION/        one publication; DAY/index.html forwards to the current one
-runs/NAME/RUN/                   a run's settings, progress and Spark job spec
+runs/NAME/RUN/                   a run's settings, progress and job spec
 """
 
 import datetime as dt
@@ -64,7 +64,7 @@ class Store:
 
     @property
     def reports(self) -> str:
-        """The only folder that is fit to serve."""
+        """The folder of pages, which may be served."""
         return self.at("reports")
 
     @property

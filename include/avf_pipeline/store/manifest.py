@@ -143,4 +143,4 @@ class Manifest(Versioned):
     published: Edition | None = None
     last_good: Edition | None = None
     remnants: list[str] = []
-    """The folders of raw copies that have lost files. What is left in them may be the only copy."""
+    """The folders of kept copies that have lost files. What is left may exist nowhere else."""

@@ -34,10 +34,12 @@ def _refers_to(record: Record, folders: set[str]) -> bool:
 
 
 def _forget(folders: set[str], manifest: Manifest) -> None:
+    # A day that was cut out of a table has no raw copy.
+    has_raw = any(record.stage == "raw" for record in manifest.records.values())
     for key, record in list(manifest.records.items()):
         if record.folder in folders:
             del manifest.records[key]
-            if record.stage == "raw":
+            if record.stage == ("raw" if has_raw else "ingest"):
                 manifest.remnants.append(record.folder)
     if manifest.head:
         manifest.head.records = [key for key in manifest.head.records if key in manifest.records]

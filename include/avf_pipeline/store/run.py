@@ -154,10 +154,10 @@ class Run(Versioned):
     def end_stage(self, stage: str, faults: Faults, **fields: object) -> None:
         """End a stage. It fails, for Airflow to retry, if a retry might mend one of its days."""
         self.update(faults=self.faults | {stage: faults}, **fields)
-        passing = [(day, fault) for day, fault in sorted(faults.items()) if not fault.permanent]
-        if passing:
-            day, fault = passing[0]
-            others = f" (and {len(passing) - 1} more days)" if len(passing) > 1 else ""
+        transient = [(day, fault) for day, fault in sorted(faults.items()) if not fault.permanent]
+        if transient:
+            day, fault = transient[0]
+            others = f" (and {len(transient) - 1} more days)" if len(transient) > 1 else ""
             raise StorageError(f"{day}: {fault.cause}{others}")
 
     @contextmanager
@@ -172,10 +172,10 @@ class Run(Versioned):
         self, title: str, items: Sequence[Item], size: Callable[[Item], int] = lambda _: 1
     ) -> Iterator[Item]:
         """Yield the items, and tell the log and `avf run` how far the work has come."""
-        done, total, told = 0, sum(map(size, items)), 0.0
+        done, total, reported = 0, sum(map(size, items)), 0.0
         for item in items:
-            if time.monotonic() - told > 1:
-                told = time.monotonic()
+            if time.monotonic() - reported > 1:
+                reported = time.monotonic()
                 self.report_progress(title, done, total)
             yield item
             done += size(item)
