@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from stat import S_ISREG
 
 import yaml
 
@@ -24,16 +25,21 @@ def dataset(inputs: Inputs, project: str, name: str, **keys: object) -> Path:
 
 
 def run(inputs: Inputs) -> Iterator[Line]:
-    def timed(name: str, rows: int) -> float:
-        file = dataset(inputs, "run", name, source=str(inputs.file("kddcup", rows, "csv")))
+    def timed(name: str, rows: int, **keys: object) -> float:
+        file = dataset(inputs, "run", name, source=str(inputs.file("kddcup", rows, "csv")), **keys)
         return avf("run", file, "--date", DAY).seconds
 
     timed("first", 1000)  # Makes Airflow's database.
     small, large = timed("small", 1000), timed("large", inputs.rows)
+    on_spark = timed("on_spark", 1000, spark={"target": "local"})
+    store = inputs.scratch / "run" / ".avf" / "store"
+    files = [path.stat() for path in store.rglob("*") if "small" in str(path.relative_to(store))]
+    stored = sum({file.st_ino: file.st_size for file in files if S_ISREG(file.st_mode)}.values())
     yield {
         "avf run, 1,000 × 42 from CSV": f"{small:.1f} s",
+        "Its store": f"{stored / 1e3:,.0f} KB",
+        "With a Spark target": f"{on_spark:.1f} s, {on_spark / small:.1f}x",
         f"{inputs.rows:,} × 42": f"{large:.1f} s",
-        "More": f"{large - small:.1f} s",
     }
 
 
@@ -75,6 +81,9 @@ def backfill(inputs: Inputs) -> Iterator[Line]:
     project = inputs.scratch / "year"
     avf("init", project)
     flights = project / "include" / "datasets" / "flights.yaml"
+    keys = yaml.safe_load(flights.read_text())
+    del keys["spark"]
+    flights.write_text(yaml.safe_dump(keys))
     first, again = (avf("run", flights, "--date", "2013-01-01", "--to", "2013-12-31") for _ in "12")
     shutil.rmtree(project)
     yield {"The 365 days of 2013's flights": str(first), "Again, with nothing changed": str(again)}

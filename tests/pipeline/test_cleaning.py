@@ -35,7 +35,7 @@ def test_superseded_work_goes_and_all_that_is_live_stays(anywhere):
     assert plan(begin(anywhere.dataset, [day(3)])) is None
 
 
-def test_only_the_newest_version_of_a_growing_table_is_kept(project):
+def test_the_days_cut_from_a_table_outlive_it(project):
     project.set(source="all.csv", date_column="on", read={"max_rejected": 0.5})
     lines = ["id,on,kind\n", "a,row,too,long\n"]
     for number in (1, 2):
@@ -43,9 +43,13 @@ def test_only_the_newest_version_of_a_growing_table_is_kept(project):
         (project.folder / "all.csv").write_text("".join(lines))
         project.run(number)
     clean(project.dataset)
-    assert attempts(project, "raw") == ["whole"]
+    (project.folder / "all.csv").unlink()
     project.set(top=2)
-    assert b"too,long" in storage.read_bytes(project.run(1).files["rejected"])
+    for _ in range(2):
+        outcome = project.run(1)
+        clean(project.dataset)
+        assert outcome.rows.scored == 30
+        assert b"too,long" in storage.read_bytes(outcome.files["rejected"])
 
 
 def test_the_last_good_result_stays(project):
