@@ -190,7 +190,9 @@ class TestReportTab:
         assert f"<title>payments {day(0)}: No data" in page
         assert re.search(f"3 days.*No data: {day(0)}", page)
         Path(run.uri).unlink()
-        assert "This run failed" in site.client("ann").get(TAB).text
+        assert "This run failed" in (reply := site.client("ann").get(TAB)).text
+        site.record("another", "success", {}, {})
+        assert site.client("ann").get(reply.url).status_code == 200
 
     def test_a_good_day_of_a_failed_run_says_why_it_failed(self, site, project):
         self.ended(site, project, [4], "failed", "notify")

@@ -4,17 +4,29 @@ import http.client
 import json
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import boto3
 import pytest
 from playwright.sync_api import expect
 
+from avf_pipeline.cli.local import stack as local_stack
 from avf_pipeline.cli.local.stack import USER, running
+from tests.answers.plugin import address, answers_address
 from tests.pipeline.support import Project, day, payments
 from tests.report.webhook import webhook
 
 pytestmark = pytest.mark.airflow
-PATIENCE_MS = 600_000
+PATIENCE_MS = 240_000
+VIEWER = "bo"
+
+
+def with_a_viewer(*arguments, configure=local_stack._configure):
+    stack = configure(*arguments)
+    stack.env["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] += f",{VIEWER}:viewer"
+    passwords = dict.fromkeys([USER, VIEWER], stack.password)
+    (stack.home / "passwords.json").write_text(json.dumps(passwords))
+    return stack
 
 
 @pytest.fixture(scope="module")
@@ -31,16 +43,17 @@ def site(tmp_path_factory, aws_endpoint):
         outcomes = {"payments": local.run(1), "remote": remote.run(1)}
     remote.file.rename(local.file.with_name("remote.yaml"))
 
-    with webhook() as slack, running(folder, port=0) as stack, stack.api() as api:
+    with (
+        mock.patch.object(local_stack, "_configure", with_a_viewer),
+        webhook() as slack,
+        running(folder, port=0) as stack,
+        stack.api() as api,
+    ):
         connection = {"connection_id": "bucket", "conn_type": "aws", "login": "a", "password": "b"}
         connection["extra"] = json.dumps({"endpoint_url": aws_endpoint})
         for one in (connection, {"connection_id": "alerts"} | slack.connection):
             api.post(f"{stack.url}/api/v2/connections", json=one).raise_for_status()
         yield SimpleNamespace(stack=stack, url=stack.url, api=api, slack=slack, outcomes=outcomes)
-
-
-def address(uri):
-    return "/avf/reports/" + uri.partition("/store/reports/")[2]
 
 
 def get_as_typed(site, path, logged_in=True):
@@ -52,11 +65,11 @@ def get_as_typed(site, path, logged_in=True):
     return reply.status, reply.read().decode()
 
 
-def log_in(browser, site, path):
+def log_in(browser, site, path, user=USER):
     page = browser.new_page(viewport={"width": 1440, "height": 900}, locale="en-US")
     page.set_default_timeout(PATIENCE_MS)
     page.goto(site.url + path)
-    page.fill("input[name=username]", USER)
+    page.fill("input[name=username]", user)
     page.fill("input[name=password]", site.stack.password)
     page.click("button[type=submit]")
     return page
@@ -72,12 +85,13 @@ def test_a_report_and_its_downloads_are_served_from_either_store(site, name):
     assert outliers.headers["Content-Disposition"] == "attachment"
     assert outliers.text.lstrip("\ufeff").startswith("avf_rank")
     calendar = site.api.get(f"{site.url}/avf/").text
-    assert address(outcome.files["report"]).removeprefix("/avf/reports/") in calendar
+    assert f"{name}/{day(1)}/index.html" in calendar
 
 
 def test_nothing_is_served_without_a_login(site):
     files = site.outcomes["payments"].files
     paths = ["/avf/", "/avf/reports/index.html", "/avf/runs/avf_payments/any"]
+    paths.append(answers_address(site.outcomes["payments"]))
     for path in [*paths, address(files["report"]), address(files["outliers"])]:
         assert get_as_typed(site, path, logged_in=False)[0] == 401, path
     mistyped = site.api.get(site.url + paths[1], headers={"Authorization": "Bearer mistyped"})
@@ -97,7 +111,6 @@ def test_nothing_outside_the_reports_is_served(site):
         f"remote/../../manifests/remote/{day(1)}.json",
         f"payments/{store}/{private}",
         "payments/link.json",
-        f"payments/{day(1)}",
         f"payments/{day(1)}/index.html/more",
     ]:
         status, text = get_as_typed(site, f"/avf/reports/{path}")
@@ -106,16 +119,49 @@ def test_nothing_outside_the_reports_is_served(site):
 
 @pytest.mark.browser
 def test_a_message_s_link_leads_through_the_login_to_the_report(browser, site):
-    page = log_in(browser, site, f"/avf/reports/remote/{day(1)}/index.html")
+    page = log_in(browser, site, f"/avf/reports/remote/{day(1)}#rows")
     assert page.inner_text(".headline") == site.outcomes["remote"].headline
+    assert page.url.endswith("#rows")
     page.click("a[rel=next]")
     page.get_by_text("All reports").click()
-    assert sorted(page.locator("h2:has(+ .tally)").all_inner_texts()) == ["payments", "remote"]
+    expect(page.locator("#set-payments, #set-remote")).to_have_count(2, timeout=PATIENCE_MS)
     page.close()
 
 
 @pytest.mark.browser
-@pytest.mark.spark
+def test_only_an_editor_on_the_report_itself_can_answer(browser, site):
+    outcome = site.outcomes["remote"]
+    report, answers = address(outcome.files["report"]), site.url + answers_address(outcome)
+    editor = log_in(browser, site, report)
+    editor.click("[data-answer=incident]")
+    editor.click("#ask-send")
+    assert f"by {USER}" in editor.inner_text("#day-answers p")
+
+    viewer = log_in(browser, site, report, VIEWER)
+    assert f"by {USER}" in viewer.inner_text("#day-answers p")
+    assert viewer.is_disabled("[data-answer=incident]")
+    assert not viewer.get_by_role("button", name="Undo").count()
+    body, own = json.dumps({"kind": "bad", "row": 1}), {"X-AVF-Request": "1"}
+    sent = viewer.request.post(answers, data=json.loads(body), headers=own)
+    assert (sent.status, "may edit the DAG avf_remote" in sent.text()) == (403, True)
+    viewer.close()
+
+    # Another port of the same host is the hardest case: the browser does send the cookie.
+    editor.goto(site.slack.connection["password"])
+    with editor.expect_response(answers) as forged:
+        request = {"method": "POST", "mode": "no-cors", "credentials": "include", "body": body}
+        editor.evaluate("([url, request]) => { fetch(url, request) }", [answers, request])
+    assert forged.value.status == 403
+    assert [one["kind"] for one in site.api.get(answers).json()["answers"]] == ["incident"]
+
+    editor.goto(site.url + report)
+    editor.get_by_role("button", name="Undo").click()
+    editor.locator("#day-answers p").wait_for(state="detached")
+    assert site.api.get(answers).json()["answers"] == []
+    editor.close()
+
+
+@pytest.mark.browser
 def test_a_newcomer_logs_in_triggers_a_run_and_reads_its_report(browser, site):
     page = log_in(browser, site, "/dags/avf_payments")
     page.get_by_role("button", name="Trigger").first.click()

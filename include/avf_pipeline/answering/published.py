@@ -18,7 +18,7 @@ from avf_pipeline.outcome import Outcome
 from avf_pipeline.settings import Recipe
 from avf_pipeline.settings.dataset import NAME
 from avf_pipeline.store import Store, read_outcome
-from avf_pipeline.store.answers import ROW_KINDS, Answer, Kind, row_key
+from avf_pipeline.store.answers import ROW_KINDS, Answer, Kind, StoredAnswer, row_key
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,15 @@ class PublishedReport:
         """Whether it answers this day, or is an earlier mute or acceptance that covers it."""
         lasting = answer.kind in ("mute", "accept") and answer.is_used_on(self.date)
         return lasting or answer.date == self.date
+
+    def closed_by(self, answers: Sequence[StoredAnswer]) -> list[str]:
+        """Who marked the day as an incident, or muted or accepted all of its alarms. Else none."""
+        answers = [a for a in answers if self.bears_on(a) and a.kind not in ROW_KINDS]
+        alarms = {alarm.id for alarm in self._alarms if alarm.muted is None}
+        closing = [answer for answer in answers if answer.kind == "incident"]
+        if not closing and alarms <= {answer.target for answer in answers}:
+            closing = [answer for answer in answers if answer.target in alarms]
+        return sorted({answer.given.by for answer in closing})
 
     def rows_of(self, answer: Answer) -> list[int]:
         """The shown rows that a row's answer is about: several, where rows are alike."""

@@ -1,5 +1,6 @@
 """Serves the reports from Airflow's API server, to those who are logged in to it."""
 
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from airflow.api_fastapi.core_api.security import GetUserDep, get_user
@@ -78,7 +79,8 @@ def published_file(name: str, user: GetUserDep, request: Request, path: str = ""
     if path.endswith("/report.html") and path.count("/") == 2:
         page = served.with_answers(page, answers.address(name, *path.split("/")[:2]))
         if run_id := request.query_params.get("run"):
-            page = _as_tab(page, RunState.read(reports.dag_id, run_id), project)
+            with suppress(HTTPException):  # A link may outlive the run.
+                page = _as_tab(page, RunState.read(reports.dag_id, run_id), project)
     return HTMLResponse(page, headers=PRIVATE)
 
 
