@@ -2,11 +2,14 @@
 
 import json
 import shlex
+import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from avf_pipeline.answering import by_id
+from avf_pipeline.settings import load_dataset
 from tests.answers.support import ok, row_with
 from tests.pipeline.support import avf, day, payments
 
@@ -83,6 +86,20 @@ def test_no_sensitive_value_is_stored_or_printed(project):
     assert not [v for v in ("p4-199", "Atlantis", "p3-5", "p9-9") if v in stored + told]
 
 
+def test_a_report_of_the_first_release_can_be_answered(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "release/v1/project.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    project = SimpleNamespace(file=tmp_path / "include/datasets/orders.yaml")
+    shown = json.loads(ok("show", project.file, "--date", "2026-03-11", "--json"))["analysis"]
+    day = ("--date", "2026-03-11")
+    ok("mute", project.file, shown["patterns"][0]["id"], *day, "--until", "2026-04-01")
+    ok("feedback", "add", project.file, *day, "--row", shown["ranked"][0]["row"], "--bad")
+    ok("feedback", "add", project.file, *day, "--row", 0, "--fine")
+    bad, fine, _ = listed(project)
+    assert bad["rank"] == 1
+    assert not set(load_dataset(project.file).options.sensitive) & {*bad["cells"], *fine["cells"]}
+
+
 REFUSED = [
     ("feedback add FILE --row 999 --bad", "has no row 999"),
     ("feedback add FILE --row 1", "either --bad or --fine"),
@@ -94,6 +111,7 @@ REFUSED = [
     ("feedback add FILE --id x --bad", "has 1 of the 1 ids: x"),
     ("feedback add FILE --id x --column ids --bad", "did you mean 'id'"),
     ("feedback import FILE absent.csv --bad", "absent.csv"),
+    ("feedback import FILE in/2024-03-01/a.csv --column card --bad", "a header with 'card'"),
     ("feedback undo FILE bad-1", "no answer 'bad-1'"),
     ("feedback list paymnets", "did you mean 'payments'"),
     ("mute FILE rare_value:contry --until 2024-04-01", "did you mean 'rare_value:country"),

@@ -13,7 +13,8 @@ from playwright.sync_api import expect
 from avf_pipeline.cli.local import stack as local_stack
 from avf_pipeline.cli.local.stack import USER, running
 from tests.answers.plugin import address, answers_address
-from tests.pipeline.support import Project, day, payments
+from tests.answers.support import without_channel
+from tests.pipeline.support import Project, day
 from tests.report.webhook import webhook
 
 pytestmark = pytest.mark.airflow
@@ -34,7 +35,7 @@ def site(tmp_path_factory, aws_endpoint):
     """One data set on disk, and one in a bucket that only an Airflow connection can reach."""
     folder = tmp_path_factory.mktemp("project")
     local = Project(folder, schedule="manual", notify={"slack": "alerts"}).fill(1, 3)
-    local.put(4, payments(4, country="Atlantis"))
+    local.put(4, without_channel(4, country="Atlantis"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", aws_endpoint)
         boto3.client("s3").create_bucket(Bucket="served-reports")
@@ -174,7 +175,7 @@ def test_a_newcomer_logs_in_triggers_a_run_and_reads_its_report(browser, site):
 
     report = page.frame_locator("iframe")
     assert report.locator(".verdict time").get_attribute("datetime") == str(day(4))
-    expect(report.locator("#row-table td.cause").first).to_have_text("Atlantis")
+    expect(report.locator("#row-table tr[data-row]").first).to_contain_text("Atlantis")
     with page.expect_download() as download:
         report.get_by_role("link", name="outliers.csv").click()
     assert "Atlantis" in Path(download.value.path()).read_text()

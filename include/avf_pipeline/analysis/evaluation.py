@@ -49,7 +49,7 @@ def precision_of(answers: Sequence[Answer]) -> Precision | None:
     if precision is not None:
         text += f": precision {share_text(precision)}"
     if 0 < len(answered) < total:
-        text += f" among those, and at least {share_text(bad / total)} in all"
+        text += " among those" + (f", and at least {share_text(bad / total)} in all" if bad else "")
     if missed:
         text += f". The ranking missed {missed:,} of {counted(bad + missed, 'bad row')}"
     return Precision(

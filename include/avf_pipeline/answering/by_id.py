@@ -42,12 +42,12 @@ def read_ids(uri: str, columns: Sequence[str], settings: ReadSettings) -> list[s
         by_folded = {name.casefold(): name for name in names}
         chosen = [by_folded[c.casefold()] for c in columns if c.casefold() in by_folded]
         if len(chosen) < len(columns):
-            if len(names) > len(columns) or 0 < len(names) < len(columns):
-                wanted = " and ".join(map(repr, columns))
-                raise DataError(f"{files[0].name}: expected a header with {wanted}, or only ids")
             bare = settings.model_copy(update={"header": False})
             converted = convert(files, f"{folder}/b", bare, Threads())
             chosen = user_columns(converted.arrow_schema)
+        if len(chosen) not in (0, len(columns)):
+            wanted = " and ".join(map(repr, columns))
+            raise DataError(f"{files[0].name}: expected a header with {wanted}, or one id a line")
         if converted.rejected:
             first = converted.rejected_rows[0]
             raise DataError(f"{first.file}: line {first.line}: {first.cause}")
