@@ -15,7 +15,7 @@ from tests.emr.limits import properties
 
 PYTHON = "{}.{}".format(*sys.version_info)
 
-# Only `aws s3 cp [OPTION] SOURCE TARGET`, where TARGET may be `-`.
+# Only `aws s3 cp [OPTION] SOURCE TARGET`.
 AWS = """#!/bin/bash
 exec curl -fsS --noproxy '*' --aws-sigv4 "aws:amz:$AWS_DEFAULT_REGION:s3" \\
   --user "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY" \\

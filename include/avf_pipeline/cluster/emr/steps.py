@@ -30,16 +30,15 @@ STATES: dict[str, State] = {
 # Client mode, because cancelling a step ends only its processes on the primary node: a driver
 # inside YARN would run on beside the retry. So the driver's copy of the bundle is unpacked here.
 STEP_SCRIPT = """\
-set -e
-# The parent of the shell that pipes this script in: the one process that a cancellation signals.
-export {owner_pid}=$(cut -d' ' -f4 /proc/$PPID/stat)
+# command-runner.jar, the one process that a cancellation signals.
+export {owner_pid}=$PPID
 folder=$(mktemp -d)
 trap 'rm -rf $folder' EXIT
 cd $folder
 aws s3 cp --only-show-errors {archive} bundle.tar.gz
 mkdir {unpacked}
 tar -xzf bundle.tar.gz -C {unpacked}
-timeout --foreground {seconds}s {command} </dev/null
+timeout --foreground {seconds}s {command}
 """
 
 
@@ -67,7 +66,8 @@ def prepare_step(
         command=shlex.join(command),
     )
     storage.write_bytes(uri := f"{submission.spec_uri}.sh", script.encode())
-    fetch_and_run = f"set -o pipefail; export AWS_DEFAULT_REGION={region}; aws s3 cp {uri} - | bash"
+    # Each step has a working folder of its own.
+    fetch_and_run = f"set -e; export AWS_DEFAULT_REGION={region}; aws s3 cp {uri} job; . ./job"
     return {
         "Name": submission.name,
         "ActionOnFailure": on_failure,
