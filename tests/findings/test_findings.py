@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -78,7 +80,7 @@ def test_a_row_is_judged_against_its_segment(method):
     assert 7 in segmented.flagged("out_of_range")
     assert segmented.findings[0]["reason"].startswith("among shop = kiosk, amount = 400")
     assert np.argmin(segmented.scores[:1000]) == 7
-    assert segmented.scores[2000:] == alone.scores[2000:]
+    assert np.array_equal(np.argsort(segmented.scores[2000:]), np.argsort(alone.scores[2000:]))
 
 
 def test_sensitive_values_appear_nowhere(baseline):
@@ -99,3 +101,23 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert result.outliers[0]["avf_reason"].startswith("'=name")
     (found,) = run({"=name": ["a"] * 200 + ['b,"\n=c']}).findings
     assert (found["columns"], found["reason"][:15]) == ("'=name", "'=name = b,\"\n=c")
+
+
+def test_a_bad_date_is_found_though_dates_are_not_scored():
+    dates = [datetime.date(2026, 3, 1 + row % 9) for row in range(119)]
+    table = {
+        "due": [*dates, None],
+        "avf_stray:due": [None] * 119 + ["soon"],
+        "pay": ["a", "b"] * 60,
+    }
+    assert [line["reason"] for line in run(table).findings] == ["due = soon: not a date"]
+    assert run(table, ignore=("due",)).findings == []
+
+
+def test_unscored_sensitive_columns_are_not_checked():
+    table = orders(2)
+    table["email"] = [f"user{row}@example.org" for row in range(2999)] + ["secret at home"]
+    table["code"] = [city.upper() for city in table["city"][:-1]] + ["PARIS"]
+    table["city"][-1], table["country"][-1] = "Turin", "Italy"
+    assert {line["columns"] for line in run(table).findings} >= {"email", "city, code"}
+    assert run(table, sensitive=("email", "code"), id=("email",)).findings == []

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from avf.counting.features import DayCounts, Encoded, Feature
+from avf.counting.features import Encoded, Feature
 from avf.results import PatternKind
 
 
@@ -20,21 +20,15 @@ class Check(Protocol):
     def kind(self) -> PatternKind: ...
 
     def columns(self, features: list[Feature]) -> list[str]:
-        """Those that it looks at."""
+        """Those that it looks at. The last is the one that it blames."""
 
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         """The positions of the rows to flag. `in_sample` rows are those the baseline counted."""
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array: ...
 
-    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
-        """Whether any of those is more than the next step in a tail that the baseline shows."""
-
     def describe(self, features: list[Feature]) -> str:
         """What the flagged rows have in common."""
-
-    def past_rows(self, day: DayCounts) -> int | None:
-        """How many rows of one baseline day it would flag; None if its counts cannot tell."""
 
 
 class OnFeatures:
@@ -44,6 +38,15 @@ class OnFeatures:
 
     def columns(self, features: list[Feature]) -> list[str]:
         return [features[index].name for index in self.indexes]
+
+
+class OnColumns:
+    """A check of any columns, scored or not, which it knows by name."""
+
+    names: tuple[str, ...]
+
+    def columns(self, features: list[Feature]) -> list[str]:
+        return list(self.names)
 
 
 def pattern_id(kind: PatternKind, columns: list[str]) -> str:

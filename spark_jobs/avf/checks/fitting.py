@@ -1,10 +1,12 @@
 """Which checks a baseline supports."""
 
 from avf.checks import Check
+from avf.checks.formats import BadFormat
+from avf.checks.groups.search import fit_groups
 from avf.checks.missing import Missing, Stray, UnscoredStray
 from avf.checks.ranges import OutOfRange
 from avf.checks.rare import RareValue
-from avf.checks.rules import fit_pairs
+from avf.checks.relations.search import fit_relations
 from avf.counting.features import Encoded
 from avf.counting.summary import Summary
 from avf.options import Options
@@ -15,6 +17,7 @@ MIN_CHECKED_ROWS = {True: 20, False: 100}
 
 
 def fit_checks(sample: Encoded, clean: bool, rows: Rows | None) -> list[Check]:
+    """The checks of single scored columns, which each segment has its own of."""
     features = sample.features
     checks: list[Check | None] = [Stray((index,)) for index in range(len(features))]
     for index, feature in enumerate(features):
@@ -23,7 +26,7 @@ def fit_checks(sample: Encoded, clean: bool, rows: Rows | None) -> list[Check]:
         if feature.rows >= MIN_CHECKED_ROWS[clean]:
             checks.append(Missing.fit(sample, index, clean))
             checks.append(None if feature.bins else RareValue.fit(sample, index, clean))
-    return [*filter(None, checks), *fit_pairs(sample, clean, rows)]
+    return list(filter(None, checks))
 
 
 def fit_table_checks(
@@ -31,9 +34,17 @@ def fit_table_checks(
 ) -> list[Check]:
     """The checks that hold for every segment alike, and may read columns that are not scored."""
     left_out = {*options.ignore, *options.sensitive, options.label}
+    kinds = {name: summary.columns[name].kind for name in sorted(summary.columns.keys() - left_out)}
     scored = {feature.name for feature in sample.features}
-    return [
-        UnscoredStray(name, column.kind)
-        for name, column in sorted(summary.columns.items())
-        if name not in left_out | scored
-    ]
+    checks: list[Check | None] = [UnscoredStray((n,), kinds[n]) for n in kinds if n not in scored]
+    chunk = sample.chunk
+    if chunk.count >= MIN_CHECKED_ROWS[clean]:
+        # A number that is not scored is a counter or a clock, and follows no rule from day to day.
+        sampled = {*chunk.schema.names} - {n for n in kinds.keys() - scored if kinds[n] == "number"}
+        kinds = {name: kind for name, kind in kinds.items() if name in sampled}
+        for name in (name for name, kind in kinds.items() if kind == "text"):
+            counts = summary.columns[name].values if name in scored else None
+            checks.append(BadFormat.fit(chunk, name, counts, clean))
+        checks += fit_groups(chunk, kinds, clean, chunk.count == summary.rows, rows)
+        checks += fit_relations(chunk, kinds, clean)
+    return list(filter(None, checks))

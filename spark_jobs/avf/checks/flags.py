@@ -34,26 +34,26 @@ class Flags:
     description: str
     positions: np.ndarray
     reasons: pa.Array
-    severe: bool
 
 
 def find_flags(parts: Iterable[Checked], in_sample: bool) -> Iterator[Flags]:
-    """A cell or pair is flagged by the first check that objects to it, and no other."""
-    flagged: dict[frozenset[str], np.ndarray] = {}
+    """A cell is blamed by the first check that objects to it, and later checks pass over it."""
+    blamed: dict[str, np.ndarray] = {}
     for part in parts:
         rows = part.rows
         for check in part.checks:
             found, columns = check.find(rows, in_sample), check.columns(rows.features)
             positions = found if part.positions is None else part.positions[found]
-            earlier = flagged.get(frozenset(columns), positions[:0])
-            fresh = ~np.isin(positions, earlier)
+            fresh = np.ones(len(found), bool)
+            for name in blamed.keys() & columns:
+                fresh &= ~np.isin(positions, blamed[name])
             if not fresh.any():
                 continue
             found, positions = found[fresh], positions[fresh]
-            flagged[frozenset(columns)] = np.concatenate([earlier, positions])
+            blamed[columns[-1]] = np.append(blamed.get(columns[-1], positions[:0]), positions)
             reasons = check.reasons(rows, found)
             if part.among:
                 reasons = pc.binary_join_element_wise(part.among, reasons, "")
             description = part.among + check.describe(rows.features)
-            pattern, severe = pattern_id(check.kind, columns), check.is_severe(rows, found)
-            yield Flags(pattern, check.kind, columns, description, positions, reasons, severe)
+            pattern = pattern_id(check.kind, columns)
+            yield Flags(pattern, check.kind, columns, description, positions, reasons)

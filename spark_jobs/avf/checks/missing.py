@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from avf.checks import OnFeatures
-from avf.counting.features import DayCounts, Encoded, Feature
+from avf.checks import OnColumns, OnFeatures
+from avf.counting.features import Encoded, Feature
 from avf.counting.reasons import for_each_value, shortened, statement, value_reason
 from avf.counting.roles import Kind
 from avf.options import STRAY_PREFIX
@@ -43,17 +43,6 @@ class Missing(OnFeatures):
         share = share_text(feature.counts[feature.missing] / feature.rows)
         return f"{feature.name} missing, usually {share}"
 
-    def past_rows(self, day: DayCounts) -> int:
-        (index,) = self.indexes
-        counts = day.counts(index)
-        if counts is None:
-            return 0
-        return int(counts[day.features[index].missing]) - day.column(index).strays
-
-    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
-        feature = rows.features[self.indexes[0]]
-        return not feature.counts[feature.missing]
-
 
 @dataclass(frozen=True)
 class Stray(OnFeatures):
@@ -75,38 +64,25 @@ class Stray(OnFeatures):
         feature = features[self.indexes[0]]
         return f"{feature.name} is not a {_expected(feature.kind)}"
 
-    def past_rows(self, day: DayCounts) -> int:
-        return day.column(*self.indexes).strays
-
-    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
-        return True
-
 
 @dataclass(frozen=True)
-class UnscoredStray:
+class UnscoredStray(OnColumns):
     kind: ClassVar[PatternKind] = "stray"
-    column: str
+    names: tuple[str]
     holds: Kind
 
-    def columns(self, features: list[Feature]) -> list[str]:
-        return [self.column]
-
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
-        return _strays(rows.chunk, self.column)
+        return _strays(rows.chunk, self.names[0])
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
-        cells = rows.chunk.values_at(STRAY_PREFIX + self.column, positions).to_pylist()
+        cells = rows.chunk.values_at(STRAY_PREFIX + self.names[0], positions).to_pylist()
         expected = _expected(self.holds)
-        return pa.array([f"{self.column} = {shortened(cell)}: not a {expected}" for cell in cells])
+        return pa.array(
+            [f"{self.names[0]} = {shortened(cell)}: not a {expected}" for cell in cells]
+        )
 
     def describe(self, features: list[Feature]) -> str:
-        return f"{self.column} is not a {_expected(self.holds)}"
-
-    def past_rows(self, day: DayCounts) -> None:
-        return None
-
-    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
-        return True
+        return f"{self.names[0]} is not a {_expected(self.holds)}"
 
 
 def _strays(chunk: Chunk, name: str) -> np.ndarray:

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from avf.checks import OnFeatures
-from avf.counting.features import DayCounts, Encoded, Feature
+from avf.counting.features import Encoded, Feature
 from avf.counting.reasons import for_each_value, statement
 from avf.results import PatternKind
-from avf.table.values import as_numbers, number_text, share_text
+from avf.table.values import as_numbers, range_text, share_text
 
 TAILS = (0.02, 0.005, 0.001, 0.0002)
 """Shares of the rows left outside the usual range. A long-tailed column takes a later one."""
@@ -18,6 +18,8 @@ REACH = 3
 """How many times the usual range's width a number must lie beyond it."""
 CROWDED = 0.0005
 MIN_NUMBERS = 20
+PLACEHOLDER_GAP = 100
+"""A few values beyond all others by this many times their range, as 999999999 is, set no fence."""
 
 
 @dataclass(frozen=True)
@@ -28,36 +30,40 @@ class OutOfRange(OnFeatures):
     share: float
     """Of the baseline's numbers, in the usual range."""
     fences: tuple[float, float]
-    seen: tuple[float, float]
+    routine: np.ndarray
+    """Placeholders that the baseline has too often for them to be news."""
 
     @classmethod
     def fit(cls, sample: Encoded, index: int, clean: bool) -> "OutOfRange | None":
         numbers = sample.numbers(index).astype(np.float64)
-        numbers = np.sort(numbers[np.isfinite(numbers)])
-        if len(numbers) < MIN_NUMBERS:
+        every = np.sort(numbers[np.isfinite(numbers)])
+        if len(every) < MIN_NUMBERS:
             return None
+        start, end = _placeholders(-every[::-1]), len(every) - _placeholders(every)
+        numbers = every[start:end]
+        placeholders, counts = np.unique(np.r_[every[:start], every[end:]], return_counts=True)
+        routine = placeholders[counts > max(2, TAILS[0] * len(every))]
         high, above = _edge_and_fence(numbers, clean)
         low, below = (-end for end in _edge_and_fence(-numbers[::-1], clean))
         if low == high:
             return None
-        share = float(((numbers >= low) & (numbers <= high)).mean())
+        share = float(((every >= low) & (every <= high)).mean())
         # On the side where nearly all numbers are one value, the other side lends its width.
         width = REACH * (high - low)
         fences = (below if below < low else low - width, above if above > high else high + width)
-        bins = sample.features[index].bins
-        seen = (bins.low, bins.high) if bins else (float(numbers[0]), float(numbers[-1]))
-        return cls((index,), (low, high), share, fences, seen)
+        return cls((index,), (low, high), share, fences, routine)
 
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         name, (below, above) = rows.features[self.indexes[0]].name, np.array(self.fences)
         stated = rows.chunk.stated_range(name)
         if stated and below <= stated[0] and stated[1] <= above:
             return np.empty(0, np.intp)
-        return rows.chunk.where(name, lambda numbers: (numbers < below) | (numbers > above))
+        found = rows.chunk.where(name, lambda numbers: (numbers < below) | (numbers > above))
+        return found[~np.isin(as_numbers(rows.chunk.values_at(name, found)), self.routine)]
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
         feature = rows.features[self.indexes[0]]
-        usual = self._usual(feature)
+        usual = self._usual()
 
         def describe(value: str | None, code: int) -> str:
             side = "above" if float(value or 0) > self.fences[1] else "below"
@@ -67,29 +73,28 @@ class OutOfRange(OnFeatures):
 
         return for_each_value(rows, self.indexes[0], positions, describe)
 
-    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
-        """Beyond all the baseline's numbers by more than their whole range."""
-        numbers = as_numbers(rows.chunk.values_at(rows.features[self.indexes[0]].name, positions))
-        low, high = self.seen
-        return bool(float(numbers.min()) < 2 * low - high or float(numbers.max()) > 2 * high - low)
-
     def describe(self, features: list[Feature]) -> str:
         feature = features[self.indexes[0]]
-        return f"{feature.name} far outside its range ({self._usual(feature)})"
+        return f"{feature.name} far outside its range ({self._usual()})"
 
-    def past_rows(self, day: DayCounts) -> int:
-        column = day.column(*self.indexes)
-        if not column.histogram:
-            return 0
-        (below, above), bins = self.fences, column.histogram.bins
-        starts = bins.start + np.arange(bins.count) * bins.width
-        counts = column.histogram.counts[: bins.count]
-        certain = int(counts[(starts > above) | (starts + bins.width < below)].sum())
-        return max(certain, int(counts.any() and (bins.low < below or bins.high > above)))
+    def _usual(self) -> str:
+        return f"{share_text(self.share)} are {range_text(*self.usual)}"
 
-    def _usual(self, feature: Feature) -> str:
-        ends = " to ".join(map(number_text, self.usual))
-        return f"{share_text(self.share)} are {ends}"
+
+def _placeholders(ascending: np.ndarray) -> int:
+    """How many of the highest numbers are placeholders: up to three values, on 10% of rows."""
+    bottom, end, count = ascending[len(ascending) // 10], len(ascending), 0
+    for _ in range(3):
+        end = int(np.searchsorted(ascending, ascending[end - 1]))
+        if end < 0.9 * len(ascending):
+            break
+        if (
+            0
+            < ascending[end - 1] - bottom
+            < (ascending[end] - ascending[end - 1]) / PLACEHOLDER_GAP
+        ):
+            count = len(ascending) - end
+    return count
 
 
 def _edge_and_fence(ascending: np.ndarray, clean: bool) -> tuple[float, float]:

@@ -1,27 +1,35 @@
 """A value never or almost never seen, in a column where new values are not routine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from avf.checks import OnFeatures
-from avf.checks.spelling import Spelling
-from avf.counting.features import DayCounts, Encoded, Feature
-from avf.counting.reasons import for_each_value, shortened, value_reason, values_at
+from avf.checks.spelling import SHORT, Spelling
+from avf.checks.visits import count_visits, timestamps
+from avf.counting.features import Encoded, Feature
+from avf.counting.reasons import for_each_value, shortened, value_reason
 from avf.results import PatternKind
+from avf.table.chunks import Chunk
 from avf.table.codes import positions_of
+from avf.table.values import as_numbers
 
 ALMOST_NEVER = 1 / 5000
+MANY_VALUES = 50
 FEW = 10
+"""A value on more rows than this is meant, unless it looks like a misspelling."""
+GAP = 5
+"""Rare values stand apart if every other has this many times their rows, and over `FEW`."""
 RARE_ROWS = 0.001
 """Values seen more than once are rare only while together they hold this share of the rows."""
 SLIP_SHARE = 0.001
 """A misspelling is flagged up to this share of the rows."""
 ROUTINE_NOVELTY = {True: 0.005, False: 0.02}
 """With this share of values seen once, in a clean baseline or not, new values are routine."""
+SORTED_VALUES = 30
+"""Without timestamps, fewer values that each fill one run of rows are just a sorted table."""
 
 
 @dataclass(frozen=True)
@@ -44,23 +52,25 @@ class RareValue(OnFeatures):
             spelling = Spelling.fit(feature)
             few = np.flatnonzero(counts <= max(FEW, SLIP_SHARE * feature.rows))
             slips = few[spelling.meant(feature.values.take(few), counts[few]) >= 0]
-        limit = _limit(np.delete(counts, slips), feature.rows, clean)
-        if (
-            feature.kind == "number"
-            and np.count_nonzero(counts == 1) > 1
-            and _has_fractions(feature)
-        ):
+        elif feature.kind == "number" and not clean and _is_flag(feature):
             return None
+        limit = _limit(np.delete(counts, slips), feature, clean)
+        if limit >= 0 and clean and feature.kind == "text" and _come_and_go(sample.chunk, feature):
+            limit = -1
         if spelling and spelling.crowded:
-            slips, spelling = (
-                slips[(counts[slips] <= ALMOST_NEVER * feature.rows) & (limit >= 0)],
-                None,
-            )
+            slips = slips[(counts[slips] <= ALMOST_NEVER * feature.rows) & (limit >= 0)]
+            spelling = None
+        elif spelling and limit < 0:
+            # Among very many values, short ones resemble a common one by chance.
+            spelling = replace(spelling, shortest=SHORT if len(counts) > MANY_VALUES else 0)
+            slips = slips[spelling.meant(feature.values.take(slips), counts[slips]) >= 0]
         return cls((index,), limit, slips, spelling) if limit >= 0 or spelling else None
 
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         feature, coded = rows.features[self.indexes[0]], rows.coded(*self.indexes)
         wanted = self._flagged(feature, feature.counts - in_sample)[coded.mapping]
+        if feature.kind == "time" and wanted.any():
+            wanted &= ~_next_to_usual_hours(rows.chunk, feature)
         if self.limit < 0 and self.spelling:
             unseen = np.flatnonzero(coded.mapping > feature.missing)
             texts = rows.chunk.levels(feature.name).text.take(unseen)
@@ -81,24 +91,8 @@ class RareValue(OnFeatures):
 
         return for_each_value(rows, self.indexes[0], positions, describe)
 
-    def is_severe(self, rows: Encoded, positions: np.ndarray) -> bool:
-        """In a column that has no rare values, or a misspelling in any."""
-        feature = rows.features[self.indexes[0]]
-        if feature.counts[: feature.missing].min(initial=feature.rows) > FEW:
-            return True
-        values = values_at(rows, self.indexes[0], positions).unique()
-        return bool(
-            self.spelling and (self.spelling.meant(values, np.zeros(len(values))) >= 0).any()
-        )
-
     def describe(self, features: list[Feature]) -> str:
         return f"{features[self.indexes[0]].name} has a value never or almost never seen"
-
-    def past_rows(self, day: DayCounts) -> int:
-        feature, counts = day.features[self.indexes[0]], day.counts(*self.indexes)
-        if counts is None:
-            return 0
-        return int(counts[self._flagged(feature, feature.counts - counts)].sum())
 
     def _flagged(self, feature: Feature, others: np.ndarray) -> np.ndarray:
         flagged = np.maximum(others, 0) <= self.limit
@@ -107,19 +101,43 @@ class RareValue(OnFeatures):
         return flagged
 
 
-def _has_fractions(feature: Feature) -> bool:
-    """Such numbers are amounts, however few: another between them is no news."""
-    return bool(pc.any(pc.match_substring(feature.values, ".")).as_py())
+def _is_flag(feature: Feature) -> bool:
+    """Of 0 and 1, either is a proper value however seldom it comes."""
+    return feature.values is not None and feature.values.to_pylist() == ["0", "1"]
 
 
-def _limit(counts: np.ndarray, rows: int, clean: bool) -> int:
-    once = np.count_nonzero(counts == 1)
+def _next_to_usual_hours(chunk: Chunk, feature: Feature) -> np.ndarray:
+    """For each hour of the chunk. A shop that stays open a little late is no news."""
+    usual = as_numbers(feature.values)[feature.counts[: feature.missing] > FEW]
+    hours = as_numbers(chunk.hours(feature.name, feature.zone).values)
+    beside = np.isin((hours + 1) % 24, usual) | np.isin((hours - 1) % 24, usual)
+    # What always comes at one hour has a schedule, and any other is news.
+    return beside & (len(usual) > 2)
+
+
+def _come_and_go(sample: Chunk, feature: Feature) -> bool:
+    """Whether many values came on one visit only, however many rows that visit had."""
+    visits = count_visits(sample, feature.name)
+    rows = np.bincount(sample.levels(feature.name).codes, minlength=len(visits))
+    # A lone row of a sample may stand for many visits.
+    once = np.count_nonzero((visits == 1) & (rows > (sample.count < feature.rows)))
+    least = 3 if timestamps(sample) else SORTED_VALUES
+    return bool(once >= least and once > ROUTINE_NOVELTY[True] * visits.sum())
+
+
+def _limit(counts: np.ndarray, feature: Feature, clean: bool) -> int:
+    rows, once = feature.rows, np.count_nonzero(counts == 1)
     long_tail = np.count_nonzero((counts > 1) & (counts <= FEW)) >= 10
     if once >= 3 and (long_tail or once > ROUTINE_NOVELTY[clean] * rows):
         return -1
     # A scored row that the baseline counted is one of its value's own rows.
     in_sample = not clean
-    ceiling = int(ALMOST_NEVER * rows)
-    few = counts[(counts > in_sample) & (counts <= ceiling + in_sample)] - in_sample
-    held = np.cumsum(np.bincount(few, few + in_sample, ceiling + 1))
-    return int(np.count_nonzero(held <= RARE_ROWS * rows)) - 1
+    ceiling = min(FEW, int(ALMOST_NEVER * rows) + in_sample)
+    rare, others = counts[counts <= ceiling], counts[counts > ceiling]
+    apart = others.min(initial=rows) > max(FEW, GAP * rare.max(initial=0))
+    if apart and rare[rare > in_sample].sum() <= RARE_ROWS * rows and len(rare) <= 2 * len(others):
+        return int(rare.max(initial=in_sample)) - in_sample
+    # The values thin out by degrees, so the next rare one is expected. Of numbers, always so.
+    if feature.kind == "number" or not (clean or ALMOST_NEVER * rows >= 1):
+        return -1
+    return 0

@@ -8,25 +8,25 @@ import pyarrow.compute as pc
 
 LONGEST_SHAPE = 24
 _SYMBOLS = {"A": string.ascii_uppercase, "a": string.ascii_lowercase, "9": string.digits}
-_UNICODE_SYMBOLS = {"A": r"\p{Lu}+", "a": r"[\p{Ll}\p{Lt}\p{Lm}\p{Lo}\p{M}]+", "9": r"\p{Nd}+"}
+SYMBOL_PATTERNS = {"A": r"\p{Lu}+", "a": r"[\p{Ll}\p{Lt}\p{Lm}\p{Lo}\p{M}]+", "9": r"\p{Nd}+"}
 _SYMBOL_OF_BYTE = bytes.maketrans(
     "".join(_SYMBOLS.values()).encode(),
     "".join(symbol * len(members) for symbol, members in _SYMBOLS.items()).encode(),
 )
 
 
-def shapes(text: pa.Array) -> pa.Array:
+def shapes(text: pa.Array, longest: int = LONGEST_SHAPE) -> pa.Array:
     """Each run of capitals becomes "A", of other letters "a" and of digits "9".
 
-    Other characters and nulls stay. A shape of over `LONGEST_SHAPE` characters ends in "…".
+    Other characters and nulls stay. A shape of over `longest` characters ends in "…".
     """
     text = text.cast(pa.string())
     if text.null_count == len(text):
         return text
     collapsed = _collapsed(_with_ascii_letters(text))
-    long = pc.greater(pc.utf8_length(collapsed), LONGEST_SHAPE)
+    long = pc.greater(pc.utf8_length(collapsed), longest)
     if pc.any(long).as_py():
-        cut = pc.utf8_replace_slice(collapsed, LONGEST_SHAPE - 1, 1 << 31, "…")
+        cut = pc.utf8_replace_slice(collapsed, longest - 1, 1 << 31, "…")
         return pc.if_else(long, cut, collapsed)
     return collapsed
 
@@ -37,7 +37,7 @@ def _with_ascii_letters(text: pa.Array) -> pa.Array:
     if not pc.any(foreign).as_py():
         return text
     replaced = text.filter(foreign)
-    for symbol, pattern in _UNICODE_SYMBOLS.items():
+    for symbol, pattern in SYMBOL_PATTERNS.items():
         replaced = pc.replace_substring_regex(replaced, pattern, symbol)
     return pc.replace_with_mask(text, foreign, replaced)
 

@@ -1,0 +1,215 @@
+"""Whether a key determines a column, and which of the exceptions are slips.
+
+Rows are poor evidence, as the lines of a basket or the days of a county repeat one another. So the
+keys are counted. A true rule is broken by lone rows, spread evenly over the keys. A false one is
+broken by blocks: a customer's second basket, or a total that moved on.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from avf.checks.groups.disagreement import Disagreement, pair_names
+from avf.checks.spelling import are_variants
+from avf.checks.visits import count_visits, timestamps
+from avf.counting.roles import Kind
+from avf.table.chunks import Chunk
+from avf.table.values import whole
+
+KEY_WEIGHT = 30
+"""A key counts for at most this many rows."""
+SPLIT_KEYS = {True: 0.02, False: 0.005}
+"""The share of keys that may have a block under a firm rule, in a clean baseline or not..."""
+SPLIT_KEYS_AMONG_SLIPS = 0.1
+"""...or this share, where lone slips far outnumber the blocks."""
+LOOSE_SPLIT_KEYS = 0.2
+"""Up to this share, the rule is loose: it holds for spelling, and for keys seen very often."""
+NOISE = {0: 0.005, 1: 0.07, 2: 0.08}
+"""The share of a key's rows that may slip, by how many of the two columns hold text."""
+LOW_NOISE = 0.01
+"""The same, where the keys are too few or too small to show whether there are blocks."""
+SMALL_KEY = 8
+PEERS = 10
+"""A small key is held to the rule only if this many other small keys follow it."""
+VISITS = 200
+"""A key that came this many separate times shows its own values, even under a loose rule."""
+NEVER = 0.002
+"""Among rows that are their own baseline, so small a share of a key is always a slip."""
+
+
+@dataclass(frozen=True)
+class Dependency:
+    key: str
+    column: str
+    key_kind: Kind
+    column_kind: Kind
+    varied: bool
+    """Two keys seldom share a value, so rows do not agree by chance."""
+
+    @property
+    def texts(self) -> int:
+        return (self.key_kind == "text") + (self.column_kind == "text")
+
+
+class _Groups:
+    """The pairs in the order of their keys, with each key's usual value first."""
+
+    def __init__(self, pairs: pa.Table) -> None:
+        values = pc.dictionary_encode(whole(pairs["value"])).indices.to_numpy()
+        overall = np.bincount(values, pairs["rows"].to_numpy())[values]
+        pairs = pairs.append_column("code", [values]).append_column("overall", [overall])
+        descending = [("rows", "descending"), ("overall", "descending")]
+        pairs = pairs.sort_by([("key", "ascending"), *descending, ("value", "ascending")])
+        self.keys, self.values = whole(pairs["key"]), whole(pairs["value"])
+        self.rows, self.code, self.overall = (
+            pairs[name].to_numpy() for name in ("rows", "code", "overall")
+        )
+        self.minor = np.append(False, pc.equal(self.keys[1:], self.keys[:-1]))
+        self.first = np.flatnonzero(~self.minor)
+        self.key = np.cumsum(~self.minor) - 1
+        self.usual = self.first[self.key]
+        self.sizes = self.by_key(self.rows)
+        self.size = self.sizes[self.key]
+        # Another row's value, put in by mistake, shows only where it is not the key's own.
+        self.exposure = 1 - self.overall[self.first] / (self.rows.sum() + 1)
+        self.mean_exposure = self.typical(self.exposure) or 1
+
+    def by_key(self, numbers: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(numbers.astype(np.int64), self.first)
+
+    def share(self, chosen: np.ndarray) -> float:
+        """Of a typical key's rows, in the chosen pairs."""
+        return self.typical(self.by_key(self.rows * chosen) / self.sizes)
+
+    def typical(self, of_keys: np.ndarray) -> float:
+        weights = np.minimum(self.sizes, KEY_WEIGHT) * (self.sizes > 1)
+        return float(of_keys @ weights / max(1, weights.sum()))
+
+
+def weigh(
+    rule: Dependency, pairs: pa.Table | None, sample: Chunk, clean: bool, complete: bool
+) -> Disagreement | None:
+    """The check, if the pairs bear the rule out. They are `complete` if no row went uncounted."""
+    if not pairs:
+        return None
+    groups = _Groups(pairs)
+    names = groups.values.take(np.unique(groups.first[groups.rows[groups.first] > 1]))
+    variant = _variants(groups, names) if rule.column_kind == "text" else groups.minor & False
+    never = 0 if clean else NEVER
+    slip, blocks = _slips(groups, variant, never)
+    large = int(np.count_nonzero(groups.sizes >= 4))
+    loose = rule.texts == 2 and blocks <= max(1, LOOSE_SPLIT_KEYS * large)
+    lone = groups.minor & ~variant & (slip | (groups.rows == 1))
+    even = _are_even(groups, lone)
+    outnumbered = even and np.count_nonzero(lone | (variant & slip)) >= 5 * blocks
+    firm = blocks <= large * (SPLIT_KEYS_AMONG_SLIPS if outnumbered else SPLIT_KEYS[clean])
+    firm = firm and groups.share(lone) <= _noise_limit(rule, groups, complete and even)
+    if firm and not (clean and _never_return(sample, rule.key)):
+        strict = _are_supported(groups, slip, clean)
+    elif loose:
+        slip &= variant | (groups.rows <= np.maximum(1, never * groups.size))
+        strict = _speak_for_themselves(groups, slip, _visits(sample, rule.key, groups))
+    else:
+        return None
+    flagged = slip & (strict[groups.key] | (variant & loose))
+    # Rows that are their own baseline need only the keys that have an exception.
+    kept = strict | loose if clean else groups.by_key(flagged) > 0
+    first, others = groups.first[kept], np.flatnonzero(groups.minor & kept[groups.key])
+    return Disagreement(
+        (rule.key, rule.column),
+        keys=groups.keys.take(first),
+        usual=groups.values.take(first),
+        agreeing=groups.rows[first],
+        sizes=groups.sizes[kept],
+        strict=strict[kept],
+        pairs=pair_names(groups.keys.take(others), groups.values.take(others)),
+        counts=groups.rows[others],
+        flagged=flagged[others],
+        proper=names.unique() if clean and loose else None,
+        sampled=not complete,
+    )
+
+
+def _variants(groups: _Groups, proper: pa.Array) -> np.ndarray:
+    """The pairs whose value looks like a misspelling of their key's usual one."""
+    minor = np.flatnonzero(groups.minor)
+    variant = np.zeros(len(groups.minor), bool)
+    usual = groups.values.take(groups.usual[minor])
+    variant[minor] = are_variants(groups.values.take(minor), usual, proper)
+    return variant
+
+
+def _slips(groups: _Groups, variant: np.ndarray, never: float) -> tuple[np.ndarray, float]:
+    """The exceptions that mistakes at the rule's own rate explain, and the keys with a block."""
+    outvoted = groups.minor & (2 * groups.rows <= groups.rows[groups.usual])
+    # A value that other keys slip into, or that is common anyway, takes more of the mistakes.
+    lost = np.minimum(groups.rows, KEY_WEIGHT) * outvoted
+    elsewhere = np.bincount(groups.code, lost)[groups.code] - lost
+    common = (groups.overall - groups.rows) / groups.rows.sum()
+    exposure = np.minimum(groups.exposure[groups.key], groups.mean_exposure)
+    taken = np.maximum(elsewhere / max(1, lost.sum()), common / exposure)
+    expected = groups.size * groups.share(outvoted) * np.where(variant, 0.5, taken)
+    most = np.maximum(1 + expected + 3 * np.sqrt(expected), never * groups.size)
+    rarer = variant & (groups.size == 2) & (groups.overall < groups.overall[groups.usual])
+    slip = (outvoted & (groups.rows <= most)) | rarer
+
+    # Any one pair of like exceptions may be chance, but their number shows whether they all are.
+    exceptions = groups.minor & ~variant
+    scarce = exceptions & (expected < 0.5)
+    block = (exceptions & ~slip | scarce) & (groups.rows > 1)
+    by_chance = expected[scarce].sum() / 2
+    blocks = np.count_nonzero(groups.by_key(block)) - by_chance - 2 * np.sqrt(by_chance)
+    return slip, max(0.0, blocks)
+
+
+def _are_even(groups: _Groups, lone: np.ndarray) -> bool:
+    """Whether the keys slip at one rate, as far as chance allows: a test of Poisson dispersion."""
+    large = groups.sizes >= SMALL_KEY
+    slips, sizes = groups.by_key(groups.rows * lone)[large], groups.sizes[large]
+    if not slips.any():
+        return True
+    exposed = sizes * groups.exposure[large]
+    for chances in (sizes, exposed, sizes + exposed * sizes.sum() / exposed.sum()):
+        expected = chances * slips.sum() / chances.sum()
+        excess, scale = np.sum((slips - expected) ** 2 - slips), np.sum(expected**2)
+        if excess <= 0.2 * scale + 3 * np.sqrt(2 * scale) + 2:
+            return True
+    return False
+
+
+def _noise_limit(rule: Dependency, groups: _Groups, complete: bool) -> float:
+    # It takes four rows to show a block, and a thin sample breaks blocks up.
+    room = np.clip(groups.sizes - 3, 0, 10).sum() * complete
+    shown = room >= (50 if rule.texts == 2 and groups.sizes.max() > KEY_WEIGHT else 200)
+    named = rule.column_kind == "text" and rule.varied and np.count_nonzero(groups.sizes > 1) >= 50
+    return min(NOISE[rule.texts], 1 if shown or (named and complete) else LOW_NOISE)
+
+
+def _are_supported(groups: _Groups, slip: np.ndarray, clean: bool) -> np.ndarray:
+    agreeing = groups.rows[groups.first]
+    peers = np.count_nonzero((groups.sizes > 1) & (groups.sizes < 2 * SMALL_KEY))
+    enough = agreeing >= (2 + clean if peers > PEERS else SMALL_KEY)
+    slips = groups.by_key(groups.rows * slip)
+    rate = groups.share(slip) * np.maximum(1, groups.exposure / groups.mean_exposure)
+    erratic = (slips > 3 + 4 * rate * groups.sizes) | (2 * agreeing < groups.sizes)
+    return enough & ~erratic & (5 * (groups.sizes - agreeing - slips) <= groups.sizes)
+
+
+def _speak_for_themselves(groups: _Groups, slip: np.ndarray, visits: np.ndarray) -> np.ndarray:
+    # A key with several usual values needs more visits to show that it has no other.
+    needed = VISITS * groups.by_key(~slip) ** 2
+    return (visits >= needed) & (groups.by_key(groups.rows * slip) <= LOW_NOISE * groups.sizes)
+
+
+def _visits(sample: Chunk, key: str, groups: _Groups) -> np.ndarray:
+    """For each key of the groups, its visits in the sample."""
+    known = pc.index_in(groups.keys.take(groups.first), sample.levels(key).text)
+    return np.append(count_visits(sample, key), 0)[known.fill_null(-1).to_numpy()]
+
+
+def _never_return(sample: Chunk, key: str) -> bool:
+    """Hardly a key came at two moments, so the baseline says nothing of a key's next time."""
+    returning = int(np.count_nonzero(count_visits(sample, key) > 1))
+    return bool(timestamps(sample)) and returning < min(PEERS, len(sample.levels(key).values) / 2)

@@ -1,0 +1,1 @@
+"""Relations among numbers and times: sums, products, differences and order."""
