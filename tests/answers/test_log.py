@@ -73,6 +73,14 @@ def test_an_earlier_revision_stays_as_it_was(store):
     assert undone == {"accept": ("ann", "cy"), "bad": ("ann", "bo")}
 
 
+def test_an_undone_row_loses_its_values_in_the_end(store, monkeypatch):
+    give(store, "a", SOME, "ann")
+    assert undo(store, "a", [SOME[3].id], "ann").answers[3].cells == {"amount": "9"}
+    monkeypatch.setattr(answers, "KEEP_UNDONE_CELLS", dt.timedelta(seconds=-1))
+    log = undo(store, "a", [SOME[0].id], "ann")
+    assert [answer.cells for answer in log.answers[3:]] == [{}, {"amount": "1"}]
+
+
 def test_giving_an_answer_again_changes_nothing(store):
     assert give(store, "a", SOME, "ann") == give(store, "a", SOME, "bo")
 

@@ -172,6 +172,16 @@ def test_the_morning_view_puts_trouble_first_and_single_files_last(site, project
     assert sorted(order, key=page.index) == order
 
 
+def test_the_morning_view_tells_when_every_alarm_of_a_day_is_answered(site, project):
+    project.put(4, without_channel(4))
+    outcome, ann = project.run(4), site.client("ann")
+    url, (alarm,) = answers_address(outcome), outcome.analysis.verdict.alarms
+    ann.post(url, json={"kind": "fine", "row": 1}, headers=OWN)
+    assert "answered by" not in ann.get("/avf/").text
+    ann.post(url, json={"kind": "accept", "target": alarm.id}, headers=OWN)
+    assert "answered by ann" in ann.get("/avf/").text
+
+
 class TestReportTab:
     @staticmethod
     def ended(site, project, numbers, state, failed=None):

@@ -12,12 +12,12 @@ from avf.errors import AvfError
 from avf_pipeline.airflow.links import ui_path
 from avf_pipeline.airflow.plugin import access, answers, pages
 from avf_pipeline.airflow.plugin.files import DatasetReports, Project, chunks
+from avf_pipeline.airflow.plugin.morning import render_morning_view
 from avf_pipeline.airflow.plugin.pages import PRIVATE
 from avf_pipeline.airflow.plugin.runs import RunResult, RunState
-from avf_pipeline.report import DayEntry, Schedule, render_index, served, site
+from avf_pipeline.report import served
 from avf_pipeline.report.links import Link
 from avf_pipeline.report.notice import render_notice
-from avf_pipeline.settings.dataset import dag_id
 
 app = FastAPI(dependencies=[Depends(get_user)], openapi_url=None, redirect_slashes=False)
 app.mount(answers.MOUNT, answers.app)
@@ -32,31 +32,7 @@ def home() -> Response:
 
 @app.get("/reports/index.html")
 def morning_view(user: GetUserDep) -> Response:
-    """Made for each request, since it spans stores and users may see different data sets."""
-    project = Project()
-    listed = list(project.configured.values())
-    faults = {
-        path.stem: str(error)
-        for path, error in project.broken.items()
-        if access.may_read(user, dag_id(path.stem))
-    }
-    try:
-        listed += project.unconfigured()
-    except AvfError as error:
-        faults["The default store"] = str(error)
-    days: dict[str, list[DayEntry]] = {}
-    for reports in listed:
-        if access.may_read(user, reports.dag_id):
-            name = reports.dataset.name
-            try:
-                reports.connect()
-                found = site.stored_days(reports.store, name)
-                if found or name in project.configured:
-                    days[name] = found
-            except AvfError as error:
-                faults[name] = str(error)
-    schedules = {name: Schedule.of(r.dataset) for name, r in project.configured.items()}
-    return HTMLResponse(render_index(days, faults, schedules), headers=PRIVATE)
+    return HTMLResponse(render_morning_view(user), headers=PRIVATE)
 
 
 @app.get("/reports/{name}")
