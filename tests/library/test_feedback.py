@@ -100,3 +100,13 @@ def test_cells_as_text_teach_the_same_as_typed_ones():
 def test_unclear_answers_are_refused(model, answers, message):
     with pytest.raises(DataError, match=message):
         model.with_feedback(orders(2), answers)
+
+
+def test_twins_of_a_dismissed_combination_sink():
+    history = orders(3000)[["country", "channel"]]
+    model = avf.fit(history.assign(currency=np.where(history.country == "PL", "PLN", "EUR")))
+    odd = {"country": "PL", "currency": "EUR"}
+    taught = model.with_feedback(orders(3, 1, **odd), [False] * 3)
+    assert flagged(model, orders(50, 2, **odd)) > 0.9
+    assert flagged(taught, orders(50, 2, **odd)) < 0.2
+    assert flagged(taught, orders(50, 2, country="DE", currency="PLN")) > 0.9

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from avf.counting.features import Encoded, Feature
 from avf.methods.feedback.axes import ValueAxis, value_axis
-from avf.methods.feedback.bounds import Bounds
 from avf.methods.feedback.trees import Trees
+from avf.methods.feedback.twins import Twins
 from avf.methods.subspace.axes import Axis, axes_of, profile_of, quantized
 from avf.results import Cause
 from avf.serial import stored
@@ -17,8 +17,10 @@ from avf.table.values import counted
 
 RAISE = 4.0
 """How far a twin of a confirmed row moves, in spreads of the scores."""
-TWIN_SHARE = 0.7
-"""Where dismissed rows have this share of a row's leaves, it gets the usual score."""
+DISMISSED_SHARES = (0.5, 0.9)
+SUNK_TO = (2.0, 0.5)
+"""With those shares of dismissed rows in its leaves, a twin ends this many spreads below the median
+score. With less it stays where it is."""
 NOTED_MOVE = 0.25
 """In spreads. A reason tells of a move this large."""
 
@@ -41,8 +43,7 @@ class Feedback:
     is_outlier: np.ndarray
     axes: list[Axis | ValueAxis]
     trees: Trees
-    bounds: Bounds
-    """A row beyond these is odd in a way that no one has dismissed."""
+    twins: Twins
     median: float
     spread: float
 
@@ -62,15 +63,18 @@ class Feedback:
                 axes.append(value_axis(answered, index, is_outlier))
         values = [np.array([axis.values(rows) for axis in axes]) for rows in (answered, usual)]
         trees, used = Trees.fit(values[0], is_outlier, values[1])
-        dismissed = Encoded(features, TableChunk(answers.filter(~is_outlier)))
-        bounds, chosen = Bounds.fit(usual, dismissed), [axes[index] for index in used]
-        return cls(answers, is_outlier, chosen, trees, bounds, background.median, background.spread)
+        twins, chosen = (
+            Twins.fit(usual, answers.filter(~is_outlier)),
+            [axes[index] for index in used],
+        )
+        return cls(answers, is_outlier, chosen, trees, twins, background.median, background.spread)
 
     def adjusted(self, rows: Encoded, scores: np.ndarray) -> np.ndarray:
         confirmed, dismissed = self.trees.shares(self._matrix(rows))
-        relief = (dismissed / TWIN_SHARE).clip(max=1) * (self.median - scores).clip(0)
+        depth = np.interp(dismissed, DISMISSED_SHARES, SUNK_TO, left=np.inf)
+        relief = (self.median - depth * self.spread - scores).clip(0)
         moved = np.flatnonzero(relief)
-        relief[moved[~self.bounds.hold(rows, moved)]] = 0
+        relief[moved] *= self.twins.likeness(rows, moved)
         return scores + relief - RAISE * self.spread * confirmed
 
     def explained(
