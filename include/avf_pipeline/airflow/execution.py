@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ from avf_pipeline.stages.resolve import resolve
 from avf_pipeline.stages.workflow import Skip, Workflow
 from avf_pipeline.store.run import run_id
 
+log = logging.getLogger(__name__)
 DAYS_IN_EVENT = 400
 ATTEMPT = "attempt"
 """The XCom key under which `publish` says which of its tries this is."""
@@ -132,6 +134,7 @@ def _restart_if_cleared_alone(context: Any) -> None:
         return
     state.delete(ATTEMPT)
     if failed_after == ti.xcom_pull("publish", key=ATTEMPT):
+        log.info("Clearing the whole run, since its other tasks have not run again")
         # What TriggerDagRunOperator(reset_dag_run=True) raises.
         raise DagRunTriggerException(
             trigger_dag_id=ti.dag_id,
