@@ -1,13 +1,17 @@
 """No value of a sensitive column reaches anything that a reader gets."""
 
+import difflib
+import json
 import random
 import re
+import shutil
 
+import pyarrow.parquet as pq
 import pytest
 
 from avf import storage
 from avf.results import MASK
-from avf_pipeline.airflow.notify.message import compose
+from avf_pipeline.airflow.notify.message import News, compose
 from avf_pipeline.report.terminal import render_text
 from tests.pipeline.support import Project, avf, write_suite
 
@@ -31,9 +35,19 @@ def table(seed, odd=False):
     return "owner,salary,side\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
+def text_of(uri):
+    if uri.endswith(".parquet"):
+        return str(pq.ParquetFile(uri).read().to_pylist())
+    return storage.read_bytes(uri).decode()
+
+
+def message_of(outcome):
+    return compose([News(outcome, outcome.analysis.verdict.alarms)], "", backfill=False).text()
+
+
 def leaks(folder, *texts):
     files = [f.uri for f in storage.list_files(str(folder)) if not f.uri.endswith("model.avf")]
-    found = {uri: storage.read_bytes(uri).decode() for uri in files} | dict(enumerate(texts))
+    found = {uri: text_of(uri) for uri in files} | dict(enumerate(texts))
     return {
         where: text[max(0, hit.start() - 80) : hit.end() + 40]
         for where, text in found.items()
@@ -55,9 +69,10 @@ def test_a_day_s_files_terminal_text_and_message(tmp_path, method):
     outcome = project.run(4)
     assert (outcome.status, outcome.rows.rejected) == ("review", 1)
     assert not any(check.passed for check in outcome.checks)
-    message = compose([outcome], "", backfill=False).text()
-    assert MASK in message + render_text(outcome)
+    message = message_of(outcome)
+    assert MASK in storage.read_bytes(outcome.files["outliers"]).decode()
     assert leaks(tmp_path / "store" / "reports", render_text(outcome), message) == {}
+    assert leaks(tmp_path / "store" / "tables") == {}
 
 
 @pytest.mark.parametrize("masked", [True, False])
@@ -68,3 +83,74 @@ def test_a_scan_s_files_and_output(tmp_path, masked):
     assert result.exit_code == 0
     found = leaks(tmp_path / "out", result.output)
     assert found == {} if masked else len(found) >= 5
+
+
+FOLLOWED = {
+    "nested.jsonl": ['{"side": "a", "card": "x"}', '{"side": "b", "card": {"no": "secret"}}'],
+    "listed.jsonl": ['{"side": "a", "card": "x"}', '{"side": "b", "old": [{"card": "secret"}]}'],
+    "repeated.csv": ["side,card,card", "a,x,secret"],
+    "spelled.csv": ["side,Card_", "a,secret"],
+    "renamed.csv": ["side,pan", "a,secret"],
+}
+
+
+@pytest.mark.parametrize("name", FOLLOWED)
+def test_masking_follows_a_column_through_a_scan_and_a_day(tmp_path, name):
+    source = f"{tmp_path}/in/{{date}}/*"
+    project = Project(tmp_path, source=source, id=[], top=500, sensitive="card")
+    write_suite(project, ("column_values_to_be_null", {"column": "side"}, "warning"))
+    for number in range(1, 5):
+        project.put(number, "side,card\n" + "a,secret\nb,secret\n" * 100)
+    folder = project.put(4, "\n".join(FOLLOWED[name]), f"0{name}").rpartition("/")[0]
+    outcome = project.run(4)
+    assert outcome.rows.scored > 200
+    assert leaks(tmp_path / "store" / "reports", render_text(outcome), message_of(outcome)) == {}
+    result = avf("scan", folder, "--out", tmp_path / "out", "--sensitive", "card", "--top", 500)
+    assert result.exit_code == 0
+    assert leaks(tmp_path / "out", result.output) == {}
+
+
+def test_a_day_whose_sensitive_column_was_renamed_shows_no_cell(tmp_path):
+    project = Project(tmp_path, id="side", sensitive="card")
+    project.put(1, "side,pan\n" + "a,secret\n" * 9)
+    outcome = project.run(1)
+    assert outcome.status == "failed"
+    assert leaks(tmp_path / "store" / "reports", render_text(outcome)) == {}
+
+
+def patients(number, world):
+    """Day 15 has an incident. The worlds differ only in what the masked columns hold."""
+    chance, secrets = random.Random(number), random.Random(f"{world}{number}")
+    rows = ["ward,test,cost,hiv,income"]
+    for _ in range(400):
+        ward, cost = chance.choice("ABC"), round(chance.uniform(10, 90), 2)
+        test = "new" if number == 15 and ward == "A" else chance.choice(["blood", "x-ray"])
+        share = (0.9 if number == 15 and ward == "B" else 0.03) if world else 0.5
+        hiv = "yes" if secrets.random() < share else "" if world else "no"
+        income = secrets.randrange(1000) * (1000 if world and number == 15 else 1)
+        rows.append(f"{ward},{test},{cost},{hiv},{income}")
+    return "\n".join(rows)
+
+
+def published(folder, world, **keys):
+    project = Project(
+        folder, id=[], top=20, baseline={"days": 14}, sensitive=["hiv", "income"], **keys
+    )
+    write_suite(
+        project, ("column_values_to_be_between", {"column": "income", "max_value": 5}, "warning")
+    )
+    for number in range(1, 16):
+        project.put(number, patients(number, world))
+    outcome = project.run(15)
+    assert (outcome.status, len(outcome.analysis.verdict.alarms) > 0) == ("review", True)
+    texts = {name: text_of(uri) for name, uri in outcome.files.items() if uri.endswith(".csv")}
+    summary = json.loads(text_of(outcome.files["summary"]))
+    shutil.rmtree(folder)
+    kept = {key: value for key, value in summary.items() if key not in ("created", "files")}
+    return json.dumps(texts | kept, indent=0).splitlines()
+
+
+@pytest.mark.parametrize("keys", [{"method": "subspace"}, {"segment_by": "hiv"}])
+def test_nothing_published_depends_on_what_masked_columns_hold(tmp_path, keys):
+    one, other = (published(tmp_path / "project", world, **keys) for world in (0, 1))
+    assert one == other, "\n".join(difflib.unified_diff(one, other, n=8))

@@ -62,7 +62,8 @@ class Columns:
             examples = self.evidence[name].examples
             causes = (Seen.WORD, Seen.PAST_MIDNIGHT, Seen.HUGE, Seen.EITHER_COMMA)
             kinds = [seen for seen in causes if seen in examples]
-            first = f" The first: {self._example(name, kinds[0])}." if kinds else ""
+            is_shown = kinds and name not in self.sensitive
+            first = f" The first: {self._example(name, kinds[0])}." if is_shown else ""
             yield f"{name}: {counted(count, 'cell')} held no {self.readings[name].kind}.{first}"
         if rest := list(strays)[MOST_OF_A_KIND:]:
             yield f"Cells that could not be read are also in {listed(rest)}."
