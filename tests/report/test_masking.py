@@ -118,21 +118,22 @@ def test_a_day_whose_sensitive_column_was_renamed_shows_no_cell(tmp_path):
     assert leaks(tmp_path / "store" / "reports", render_text(outcome)) == {}
 
 
-def patients(number, world):
-    """Day 15 has an incident. The worlds differ only in what the masked columns hold."""
-    chance, secrets = random.Random(number), random.Random(f"{world}{number}")
-    rows = ["ward,test,cost,hiv,income"]
+def patients(number, shuffled):
+    """Day 15 has incidents, one in the masked columns of ward B. `shuffled` parts those from it."""
+    chance, rows, masked = random.Random(number), [], []
     for _ in range(400):
         ward, cost = chance.choice("ABC"), round(chance.uniform(10, 90), 2)
-        test = "new" if number == 15 and ward == "A" else chance.choice(["blood", "x-ray"])
-        share = (0.9 if number == 15 and ward == "B" else 0.03) if world else 0.5
-        hiv = "yes" if secrets.random() < share else "" if world else "no"
-        income = secrets.randrange(1000) * (1000 if world and number == 15 else 1)
-        rows.append(f"{ward},{test},{cost},{hiv},{income}")
-    return "\n".join(rows)
+        test = "new" if (number, ward) == (15, "A") else chance.choice(["blood", "x-ray"])
+        is_odd = (number, ward) == (15, "B")
+        hiv = "yes" if is_odd or chance.random() < 0.1 else ""
+        rows.append(f"{ward},{test},{cost}")
+        masked.append(f"{hiv},{chance.randrange(1000) * (1000 if is_odd else 1)}")
+    if shuffled:
+        chance.shuffle(masked)
+    return "\n".join(["ward,test,cost,hiv,income", *map(",".join, zip(rows, masked, strict=True))])
 
 
-def published(folder, world, **keys):
+def published(folder, shuffled, **keys):
     project = Project(
         folder, id=[], top=20, baseline={"days": 14}, sensitive=["hiv", "income"], **keys
     )
@@ -140,7 +141,7 @@ def published(folder, world, **keys):
         project, ("column_values_to_be_between", {"column": "income", "max_value": 5}, "warning")
     )
     for number in range(1, 16):
-        project.put(number, patients(number, world))
+        project.put(number, patients(number, shuffled))
     outcome = project.run(15)
     assert (outcome.status, len(outcome.analysis.verdict.alarms) > 0) == ("review", True)
     texts = {name: text_of(uri) for name, uri in outcome.files.items() if uri.endswith(".csv")}
@@ -151,6 +152,6 @@ def published(folder, world, **keys):
 
 
 @pytest.mark.parametrize("keys", [{"method": "subspace"}, {"segment_by": "hiv"}])
-def test_nothing_published_depends_on_what_masked_columns_hold(tmp_path, keys):
-    one, other = (published(tmp_path / "project", world, **keys) for world in (0, 1))
+def test_nothing_published_depends_on_which_row_holds_a_masked_value(tmp_path, keys):
+    one, other = (published(tmp_path / "project", shuffled, **keys) for shuffled in (0, 1))
     assert one == other, "\n".join(difflib.unified_diff(one, other, n=8))

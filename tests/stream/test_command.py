@@ -3,6 +3,7 @@ import signal
 import pytest
 from click.testing import CliRunner
 
+from avf import storage
 from avf_pipeline.cli import main
 from avf_pipeline.cluster.bundle import Bundle, build, code_files
 from avf_pipeline.cluster.emr.serverless import start_streaming
@@ -29,7 +30,7 @@ def avf_stream(*arguments):
         ("in --out out --model typo.avf", "typo.avf: no such model"),
         ("in --out in/out --model m.avf", "--out is inside"),
         ("**/*.jsonl --out out --model m.avf", "--out is inside"),
-        ("in --out out --model m.avf --sensitive Country", "did you mean 'country'"),
+        ("in --out out --model m.avf --once --sensitive contry", "did you mean 'country'"),
         ("in --out out --model m.avf --upper 1", "all rows would be flagged"),
         ("kafka://127.0.0.1:9 --out out --model m.avf", "kafka://HOST:PORT/TOPIC"),
         ("kafka://127.0.0.1:9/t --out out --model m.avf --kafka-option minPartitions=9", "twice"),
@@ -55,8 +56,8 @@ def test_emr_gets_a_streaming_job_with_the_data_sets_settings(
     done = avf_stream(place.source, "--out", place.out, *common)
     assert done.exit_code == 0, done.output
     (request,) = emr.sent("StartJobRun")
-    module, argument = request["jobDriver"]["sparkSubmit"]["entryPointArguments"]
-    spec = StreamSpec.model_validate_json(argument)
+    spec_uri, module = request["jobDriver"]["sparkSubmit"]["entryPointArguments"]
+    spec = StreamSpec.model_validate_json(storage.read_bytes(spec_uri))
     assert (request["mode"], module) == ("STREAMING", "avf_pipeline.stream.job")
     assert (spec.sensitive, spec.read.delimiter) == (("id",), ";")
     assert spec.checkpoint == f"{place.out}/_checkpoint"
@@ -73,7 +74,7 @@ def test_the_bundle_runs_a_stream_under_spark_submit(emr, store, linked_librarie
     emr.node = Node(tmp_path / "node", emr.endpoint, pyspark.__path__[0])
     spark = SparkSettings(**create_target("emr-serverless"), bundle=bundle.uri)
     spec = place.spec(once=False).model_dump_json(exclude_defaults=True)
-    start_streaming(spark, store, "payments", "avf_pipeline.stream.job", [spec])
+    start_streaming(spark, store, "payments", "avf_pipeline.stream.job", spec)
     place.put("a.csv", HEADER + odd("a"))
     until(place.outliers, emr.alive)
     assert place.ids() == ["a"]

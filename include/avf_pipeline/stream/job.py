@@ -14,6 +14,7 @@ from avf.spark import streaming
 from avf.spark.engine import Spark
 from avf.spark.streaming import DataFrame, Query, Shared, SparkSession
 from avf.storage import FileInfo
+from avf_pipeline.store import read_committed
 from avf_pipeline.stream.arrivals import Arrivals, read_tickets
 from avf_pipeline.stream.files import FileProgress, score_file
 from avf_pipeline.stream.messages import score_messages
@@ -29,9 +30,9 @@ LISTING_SHARE = 0.2
 """The most of its time that the driver spends listing the source."""
 
 
-def main(spec_json: str) -> None:
+def main(spec_uri: str) -> None:
     show_progress()
-    spec = StreamSpec.model_validate_json(spec_json)
+    spec = StreamSpec.model_validate_json(read_committed(spec_uri))
     Stream(spec, ModelWatcher(spec), streaming.submitted_session()).run()
 
 

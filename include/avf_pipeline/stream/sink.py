@@ -100,7 +100,7 @@ class Sink:
                 continue
             column = rows[name]
             columns[name] = (as_text(column) if _is_temporal(column.type) else column).to_pylist()
-            if STRAY_PREFIX + name in rows.schema.names:
+            if rows.schema.get_field_index(STRAY_PREFIX + name) >= 0:
                 pairs = zip(rows[STRAY_PREFIX + name].to_pylist(), columns[name], strict=True)
                 columns[name] = [value if stray is None else stray for stray, value in pairs]
         return (

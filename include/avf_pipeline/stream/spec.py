@@ -1,4 +1,4 @@
-"""All that a stream needs to know. As JSON it is the one argument of the job on EMR."""
+"""All that a stream needs to know. As a JSON file in the store it is the spec of the EMR job."""
 
 import os
 import re

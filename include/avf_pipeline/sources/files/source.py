@@ -20,6 +20,7 @@ from avf_pipeline.sources.files.hive import Constants
 from avf_pipeline.sources.files.limits import MAX_ROW_BYTES, MB, Unreadable
 
 BLOCK_BYTES = 2 * MB
+COLUMNS_PER_BLOCK = 300
 START_BYTES = 512
 UTF32_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 SAMPLE_BYTES = MB // 4
@@ -78,6 +79,8 @@ class Source:
     notices: set[str] = field(default_factory=set)
     lines: int = 0
     """How many lines of text the span has given."""
+    columns: int = 0
+    """Each costs time in every block, so a wide table is read in larger blocks."""
 
     def blocks(self, row_start: Callable[[bytes], int] = lambda _lines: 0) -> Iterator[Block]:
         """The span's text. `row_start` gives the offset of the first row to begin in some lines."""
@@ -134,13 +137,17 @@ class Source:
     def _utf8(self, length: int | None) -> Iterator[bytes]:
         decoder = codecs.getincrementaldecoder(self.settings.encoding)()
         is_utf8, left = self.settings.encoding == "utf-8", length
-        while data := self.stream.read(BLOCK_BYTES if left is None else min(left, BLOCK_BYTES)):
+        while data := self.stream.read(self._block_bytes(left)):
             left = left and left - len(data)
             if not (is_utf8 and data.isascii() and not decoder.getstate()[0]):
                 # Files that were joined have a byte-order mark at each seam.
                 data = decoder.decode(data).replace("\ufeff", "").encode()
             yield data
         decoder.decode(b"", final=True)
+
+    def _block_bytes(self, left: int | None) -> int:
+        size = min(BLOCK_BYTES * max(1, self.columns // COLUMNS_PER_BLOCK), MAX_ROW_BYTES)
+        return size if left is None else min(left, size)
 
     def _block(self, data: bytes, last: bool) -> Block:
         lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))

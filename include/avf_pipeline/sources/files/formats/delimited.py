@@ -114,6 +114,7 @@ def read(source: Source) -> Iterator[Batch]:
             return
         blocks = chain([first], blocks)
     source.notices.update(shape.layout.notices)
+    source.columns = len(shape.layout.names)
     yield from _batches(blocks, shape, source)
 
 

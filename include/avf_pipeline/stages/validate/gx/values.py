@@ -32,7 +32,7 @@ def read_text(chunk: Chunk, name: str, date_format: str | None) -> pa.Array:
         return values
     has_format = date_format and pa.types.is_temporal(values.type)
     text = _formatted(values, str(date_format)) if has_format else as_text(values)
-    if STRAY_PREFIX + name in chunk.schema.names:
+    if chunk.schema.get_field_index(STRAY_PREFIX + name) >= 0:
         return pc.coalesce(read_column(chunk, STRAY_PREFIX + name).cast(pa.string()), text)
     return text
 
