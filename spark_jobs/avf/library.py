@@ -13,6 +13,7 @@ from avf import storage
 from avf.counting.roles import check_names
 from avf.errors import DataError, SettingError, StorageError, did_you_mean
 from avf.model import fitting
+from avf.model.calibration import calibrated
 from avf.model.detector import Model
 from avf.model.feedback import with_feedback
 from avf.model.thresholds import Thresholds, with_thresholds
@@ -129,7 +130,7 @@ def fit_rows(rows: Rows, options: Options, thresholds: Thresholds) -> Model:
     summary = fitting.summarize_for(rows, options)
     model = fitting.fit_model(summary, options, clean=False, rows=rows)
     if thresholds.lower is None and thresholds.lower_quantile is not None:
-        model = fitting.calibrated(model, summary, options, thresholds.lower_quantile, clean=False)
+        model = calibrated(model, summary, options, thresholds.lower_quantile, clean=False)
     return thresholds.mark(model, rows, held_out=model.lower)
 
 

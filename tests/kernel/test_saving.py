@@ -1,9 +1,12 @@
 import io
 import zipfile
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import avf
 from avf import serial
 from avf.errors import DataError
 from avf.methods.subspace import penalties, splits, tables
@@ -56,3 +59,18 @@ def test_a_damaged_or_newer_file_is_refused(monkeypatch):
         newer = model_of("avf").to_bytes()
     with pytest.raises(DataError, match="newer version"):
         Model.from_bytes(newer)
+
+
+def test_a_model_of_many_segments_is_small_and_still_knows_each():
+    random = np.random.default_rng(0)
+    shop = np.arange(200).repeat(150)
+    amounts = (random.lognormal(0, 0.2, len(shop)) * (10 + shop)).round(2)
+    amounts[7] = 150  # Usual in most shops, but not in this one.
+    table = pa.table(
+        {"shop": shop.astype(str), "amount": amounts, "weight": random.random(len(shop)).round(4)}
+    )
+    model = avf.fit(table, segment_by="shop", lower_quantile=None).model
+    pq.write_table(table, file := io.BytesIO())
+    assert len(model.segments) == 200
+    assert len(model.to_bytes()) < 3 * file.tell()
+    assert model.view(TableChunk(table)).scores().argmin() == 7

@@ -230,7 +230,10 @@ def test_a_band_holds_just_the_numbers_that_its_text_describes(numbers):
 
 def test_a_cell_is_the_sides_read_as_a_binary_number():
     values = np.random.default_rng(0).normal(size=(4, 9000)).astype(np.float32)
-    splits, matrix = Splits.draw(values, np.ones(4, bool), np.ones(4), TABLES), quantized(values)
+    splits, matrix = (
+        Splits.draw(values, np.ones(4, bool), np.ones(4), (TABLES, DEPTH)),
+        quantized(values),
+    )
     expected = np.zeros((TABLES, 9000), int)
     for axes, cuts in zip(splits.axes, splits.cuts, strict=True):
         expected = 2 * expected + (matrix[axes] > cuts[:, None])

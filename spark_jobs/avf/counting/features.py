@@ -9,11 +9,10 @@ import pyarrow.compute as pc
 
 from avf.counting.counts import ColumnCounts, is_boolean
 from avf.counting.roles import SENSITIVE, Kind, few_numbers, forced_categorical, why_unscorable
-from avf.counting.summary import Summary
 from avf.options import Options
 from avf.results import MASK
 from avf.serial import stored
-from avf.table.bins import Bins, add_up
+from avf.table.bins import Bins
 from avf.table.chunks import Chunk
 from avf.table.codes import Coded
 from avf.table.values import as_numbers, counted, range_text, without_markers
@@ -165,28 +164,3 @@ class Encoded:
     def numbers(self, index: int) -> np.ndarray:
         """Of a feature whose kind is "number": integers or floats, with NaN for missing."""
         return self.chunk.numbers(self.features[index].name)
-
-
-class DayCounts:
-    """One baseline day's summary as some features see it, by each feature's index."""
-
-    def __init__(self, features: list[Feature], summary: Summary) -> None:
-        self.features, self.summary = features, summary
-        self._counts: dict[int, np.ndarray | None] = {}
-
-    def column(self, index: int) -> ColumnCounts:
-        return self.summary.columns.get(self.features[index].name, ColumnCounts("empty", 0))
-
-    def counts(self, index: int) -> np.ndarray | None:
-        """The day's count of each code; None if it had no such column."""
-        if index not in self._counts:
-            self._counts[index] = _recounted(self.column(index), self.features[index])
-        return self._counts[index]
-
-
-def _recounted(column: ColumnCounts, feature: Feature) -> np.ndarray | None:
-    if feature.bins and column.histogram:
-        return column.histogram.counts_in(feature.bins)
-    if column.values and (feature.kind == "time") == (column.kind == "time"):
-        return add_up(feature.codes_of(column.values.values), column.values.counts, feature.size)
-    return None

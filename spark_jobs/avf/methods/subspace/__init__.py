@@ -10,7 +10,7 @@ from avf.methods.subspace.axes import Axis, NumberAxis, axes_of, profile_of, qua
 from avf.methods.subspace.explainer import Explainer
 from avf.methods.subspace.pairs import PairAxis, fit_pairs
 from avf.methods.subspace.penalties import FarNumbers, RareValues, penalties_of
-from avf.methods.subspace.splits import Splits, tables_for
+from avf.methods.subspace.splits import Splits, shape_for
 from avf.methods.subspace.tables import JointTables
 from avf.methods.subspace.weights import weights_of
 from avf.options import Options
@@ -44,7 +44,7 @@ class Subspace:
         values = np.vstack([values, *(p.values(values[p.first], values[p.second]) for p in pairs)])
         is_number = np.append(is_number, np.ones(len(pairs), bool))
         weights = np.append(weights, list(pairs.values()))
-        splits = Splits.draw(values, is_number, weights, tables_for(segments))
+        splits = Splits.draw(values, is_number, weights, shape_for(segments))
 
         # A wide table has axes that nothing splits, and scoring need not work those out.
         in_pairs = np.array([(pair.first, pair.second) for pair in pairs], int)

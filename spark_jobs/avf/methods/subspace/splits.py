@@ -11,6 +11,8 @@ from avf.serial import stored
 TABLES = 80
 LEAST_TABLES = 16
 DEPTH = 12
+LEAST_DEPTH = 8
+MANY_SEGMENTS = 200
 REACH = (4, 1024)
 """A cut falls between the extremes of this many random rows: few in the first table, whose cuts
 divide the bulk of the data, and many in the last, whose cuts set its tails apart."""
@@ -43,17 +45,17 @@ class Splits:
 
     @classmethod
     def draw(
-        cls, values: np.ndarray, is_number: np.ndarray, weights: np.ndarray, tables: int
+        cls, values: np.ndarray, is_number: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
     ) -> "Splits":
         """`values` has a line per axis. Only their sorted order matters, not that of the rows."""
         # NumPy promises that this generator's stream never changes.
         random = np.random.RandomState(SEED)
         ordered = np.sort(values, axis=1)
         cuts_each = np.where(is_number, 1, ordered[:, -1].clip(1, CUTS_PER_CATEGORY)).astype(int)
-        axes, turns = _draw_axes(random, weights, cuts_each, tables)
+        axes, turns = _draw_axes(random, weights, cuts_each, shape)
 
         # The lowest and highest of so many rows, drawn from their known distributions.
-        depths = random.random_sample((2, *axes.shape)) ** (1 / np.geomspace(*REACH, tables))
+        depths = random.random_sample((2, *axes.shape)) ** (1 / np.geomspace(*REACH, shape[0]))
         ranks = (depths * ordered.shape[1]).astype(int).clip(max=ordered.shape[1] - 1)
         low, high = ordered[axes, -1 - ranks[0]], ordered[axes, ranks[1]]
         few_values = ~is_number & (ordered[:, -1] <= CUTS_PER_CATEGORY)
@@ -77,20 +79,25 @@ class Splits:
                 )
 
 
-def tables_for(segments: int) -> int:
-    """Many segments get fewer tables each, which keeps the model small."""
-    return min(TABLES, max(LEAST_TABLES, LEAST_TABLES * TABLES // segments))
+def shape_for(segments: int) -> tuple[int, int]:
+    """The number of tables and their depth. With many segments they are fewer and smaller."""
+    tables = min(TABLES, max(LEAST_TABLES, LEAST_TABLES * TABLES // segments))
+    return tables, DEPTH if segments < MANY_SEGMENTS else LEAST_DEPTH
 
 
 def _draw_axes(
-    random: np.random.RandomState, weights: np.ndarray, cuts_each: np.ndarray, tables: int
+    random: np.random.RandomState,
+    weights: np.ndarray,
+    cuts_each: np.ndarray,
+    shape: tuple[int, int],
 ) -> np.ndarray:
     """Each split's axis, and its turn among the cuts that are made there together."""
+    count = shape[0] * shape[1]
     # Even steps through the weights give each axis its due more surely than free draws do.
-    steps = (random.permutation(tables * DEPTH) + 0.5) / (tables * DEPTH)
+    steps = (random.permutation(count) + 0.5) / (count)
     drawn = np.searchsorted(weights.cumsum(), steps * weights.sum())
     chosen = [(axis, turn) for axis in drawn.tolist() for turn in range(cuts_each[axis])]
-    return np.reshape(chosen[: tables * DEPTH], (tables, DEPTH, 2)).T
+    return np.reshape(chosen[:count], (*shape, 2)).T
 
 
 def _cells(matrix: np.ndarray, axes: np.ndarray, cuts: np.ndarray) -> np.ndarray:
