@@ -107,7 +107,7 @@ class Distribution:
     highest: float
     mean: float
     threshold: float
-    """The baseline's rows score below this at most 1% of the time."""
+    """About 1% of rows like the baseline's score below this."""
     low_rows: int
     """Rows below the threshold."""
     cut: float

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from avf.model.feedback import with_feedback
 from avf.options import Options
 from avf.results import Alarm, Analysis, DayStats, Pattern, ShownRow, Verdict
 from avf.scoring.scores import ScoreState, score_rows
@@ -45,7 +46,7 @@ def analyse(
     """Score against other rows, the days before, or else themselves. Files go to `out`."""
     silenced = silenced or Silenced()
     against = choose_baseline(rows, options, baseline, history)
-    fitted = model = against.model
+    fitted = model = with_feedback(against.model, *feedback) if feedback else against.model
     if against.monitor and against.monitor.snapshot and against.by_change:
         model = ranked_by_change(model, against.monitor.snapshot, against.by_change)
     state = score_rows(rows, model, options, out, in_sample=against.in_sample)

@@ -42,10 +42,10 @@ def follows_calendar(
     held = [sum(list(day.values())[:2]) / n for day, n in zip(values, rows, strict=True)]
     if statistics.median(held[:-1]) < 0.999:
         return False
-    if _CALENDAR_WORD.search(name) or len(set(commonest[:-1])) > 4:
+    if len(set(commonest[:-1])) > 4:
         return True
     if statistics.median(len(day) for day in values[:-1]) > 1:
         return False
     # A month does not change within a short window, and so shows itself only as it turns.
     turned = dates[-1].month != dates[-2].month and len(values[-1]) == 1
-    return turned or len(set(commonest[:-1])) > 1
+    return turned or bool(_CALENDAR_WORD.search(name)) or len(set(commonest[:-1])) > 1

@@ -89,7 +89,11 @@ def _is_of_few_baskets(incident: Incident, today: Today, baskets: str) -> bool:
     if signal.measure == "missing_hours":
         usual = np.median([day.distinct for day in today.profiles.column(baskets)[:-1] if day])
         return bool(signal.today * usual < BASKETS_IN_EMPTY_HOURS)
-    if incident.mask is None or signal.measure == "unit" or _never_happened(incident, today):
+    if (
+        incident.mask is None
+        or signal.measure in ("unit", "highest", "lowest")
+        or _never_happened(incident, today)
+    ):
         return False
     codes = Cells(today.sample, baskets, today.clock).levels.codes
     if len(np.unique(codes)) <= FEW_BASKETS:

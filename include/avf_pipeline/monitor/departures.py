@@ -12,8 +12,10 @@ import numpy as np
 from avf_pipeline.monitor.series import Family, Rule, Signal, Window, quantile
 
 ENOUGH_DAYS = 7
-MARGIN = 2.0
-"""Today must score this many times what the family's second worst past episode did."""
+FULL = np.pi / 2
+"""A share of 100%, on its scale."""
+SEGMENT_SCORE = 5.5
+"""Of many segments, some score high by chance."""
 SHORT_EPISODE = 3
 LEAST_PRESENCE = 0.6
 """A measure that fewer of the past days have is not judged."""
@@ -33,7 +35,12 @@ class _Fit:
 
 
 def departures(family: Family, rule: Rule, window: Window) -> Iterator[Signal]:
-    step = rule.segment_step if family.members[0].segment else rule.step
+    steps = (
+        rule.routine_steps
+        if family.is_routine and rule.routine_steps
+        else (rule.step, rule.segment_step)
+    )
+    step = steps[bool(family.members[0].segment)]
     past, today = family.scaled[:-1], family.scaled[-1]
     if not np.nanmax(np.abs(past - today), initial=0) >= step:
         return
@@ -89,9 +96,15 @@ def _judge(
 
     worst = np.where(distance >= step / 2, scores, 0)[:start].max(axis=1, initial=0)
     episode = _worst_episode(worst, rule.score / 2)
-    threshold = max(
-        rule.score * caution, MARGIN * window.strictness * worst[~episode].max(initial=0)
-    )
+    routine = worst[~episode].max(initial=0)
+    thresholds = np.full(len(judged), rule.margin * window.strictness * routine)
+    if family.unit == "share" and sign > 0:
+        # A share cannot pass 100%, so going from little to all must be enough.
+        reach = 0.95 * (FULL - fit.expected[-1]) / fit.deviation[-1]
+        capped = (fit.expected[-1] < FULL / 3) & (reach > 1.1 * routine)
+        thresholds[capped] = np.minimum(thresholds, reach)[capped]
+    least_score = max(rule.score, SEGMENT_SCORE * bool(family.members[0].segment))
+    thresholds = np.maximum(thresholds, least_score * caution)
     # One earlier incident must not excuse the next. But a long episode was a normal of its own,
     # and going back to it is a repair.
     if (not rule.fault and episode.sum() > SHORT_EPISODE) or (
@@ -100,11 +113,11 @@ def _judge(
         episode[:] = False
 
     for index in suspects:
+        threshold = thresholds[index]
         series, far = values[:start, index], distance[start:, index]
-        least = max(step, rule.routine_step * (np.mean(series > 0) > 0.5))
         if scores[start, index] < threshold or scores[-1, index] < threshold / 2:
             continue
-        if min(far[0], far[-1]) < least or np.nanmin(far) < far[-1] / 3:
+        if min(far[0], far[-1]) < step or np.nanmin(far) < far[-1] / 3:
             continue
         weekly = fit.weekly[index]
         usual = _usual_days(series, episode, peers[start, :start] | ~weekly)
@@ -165,7 +178,7 @@ def _fit(values: np.ndarray, noise: np.ndarray, peers: np.ndarray, start: int) -
     expected = np.where(weekly, by_weekday, overall)
     errors = np.abs(past - expected[:start])
     spread = np.maximum(quantile(errors) / 0.67, quantile(errors, 0.7) / 1.04)
-    return _Fit(expected, np.fmax(spread, noise), weekly)
+    return _Fit(expected, np.fmax(spread, noise).clip(1e-9), weekly)
 
 
 def _worst_episode(scores: np.ndarray, floor: float) -> np.ndarray:

@@ -22,6 +22,7 @@ RETURNING = 0.7
 """Of a day's keys, at least this share is usually there the day before."""
 PERSISTENT = 0.25
 """A column persists where an entity's usual change is under this share of the entities' spread."""
+LARGE = 0.75
 RARE_FALLS = 0.03
 LEAST_SCALE = 0.002
 MOST_NAMED = 3
@@ -97,8 +98,14 @@ class Snapshot:
 
     def signals(self, window: Window) -> Iterator[Signal]:
         there = np.where(np.isnan(self.copies), np.nan, self.copies > 0)
-        always_there = np.minimum.reduce([_day_before(there, back) for back in (1, 2, 3)])
-        yield from self._events("entity_gone", None, always_there * (1 - there), window)
+        gone = _day_before(np.fmin.accumulate(there)) * (1 - there)
+        found = list(self._events("entity_gone", None, gone, window))
+        if self.changes and not found:
+            # Small entities may come and go where large ones never do.
+            sizes = np.nan_to_num(np.fmax.reduce(next(iter(self.changes.values())).values))
+            large = sizes > np.quantile(sizes, LARGE)
+            found = list(self._events("entity_gone", None, gone * large, window))
+        yield from found
         yield from self._events("entity_twice", None, (self.copies - 1).clip(0, 1), window)
         for name, changes in self.changes.items():
             empty = np.isnan(changes.values) * there

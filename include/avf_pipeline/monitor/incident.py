@@ -53,6 +53,12 @@ class Today:
         return by_one_column([Cells(self.sample, name, self.clock) for name in names])
 
 
+def share_in(incident: Incident, other: Incident) -> float:
+    """The share of an incident's sampled rows that the other has too."""
+    assert incident.mask is not None and other.mask is not None
+    return float((incident.mask & other.mask).sum() / max(1, incident.mask.sum()))
+
+
 def incident_of(signal: Signal, today: Today) -> Incident:
     selection = _selection(signal, today)
     if (

@@ -28,11 +28,11 @@ RULES = {
     "returning_ids": Rule(5, 0.15),
     "new_values": Rule(6, 0.4, fault=False),
     "fresh_values": Rule(6, 0.4, fault=False),
-    "missing_hours": Rule(5, 0.2),
-    "missing": Rule(5, 0.04, 0.45, gross_step=0.6, routine_step=0.2),
-    "placeholder": Rule(3.4, 0.06, 0.6, gross_step=0.2),
-    "zero": Rule(5, 0.08, 0.6, gross_step=1.2),
-    "negative": Rule(5, 0.05, 0.5, gross_step=0.8),
+    "missing_hours": Rule(5, 0.2, margin=1.4),
+    "missing": Rule(4, 0.04, 0.45, gross_step=0.6, routine_steps=(0.2, 0.9)),
+    "placeholder": Rule(3.4, 0.06, 0.6, gross_step=0.2, routine_steps=(0.12, 0.9)),
+    "zero": Rule(5, 0.08, 0.6, gross_step=1.2, routine_steps=(0.08, 0.9)),
+    "negative": Rule(4, 0.05, 0.5, gross_step=0.8, routine_steps=(0.1, 1.2)),
     "positive": Rule(5, 0.05, 0.5, gross_step=0.8),
     "outside": Rule(4, 0.05, 0.4, gross_step=0.3),
     "shape": Rule(5, 0.08, gross_step=0.5),
@@ -43,11 +43,11 @@ RULES = {
     "commonest": Rule(6.5, 0.45, 0.7, gross_step=1.1),
     "level": Rule(8, 0.1, 0.45, gross_step=2.0, signs=BOTH, fault=False),
     "length": Rule(8, 0.15, 0.3, signs=BOTH),
-    "clock": Rule(6, 0.75, 2.5, signs=BOTH),
+    "clock": Rule(3, 0.75, 2.5, signs=BOTH),
     "highest": Rule(6, 2.0, gross_step=5.0, clearance=2.3, fault=False),
     "lowest": Rule(6, 2.0, gross_step=5.0, clearance=2.3, fault=False),
     "value": Rule(8, 0.15, signs=BOTH, fault=False),
-    "vanished": Rule(6.5, 1.5, clearance=1.4, signs=(-1,), fault=False),
+    "vanished": Rule(6.5, 1.8, clearance=1.3, margin=1.4, signs=(-1,), fault=False),
 }
 ONE = [Member()]
 PRECISIONS = {*NUMBER_SHAPES, *TIME_SHAPES}
@@ -124,7 +124,9 @@ def of_a_column(profiles: Profiles, name: str) -> Iterator[Family]:
 
     def by_segment(measure: str, counts: np.ndarray, totals: np.ndarray) -> Iterator[Family]:
         if counts[-1].any() or measure == "whole":
-            yield from _by_depth(profiles, Family.of_shares(measure, name, [], counts, totals))
+            family = Family.of_shares(measure, name, [], counts, totals)
+            is_routine = bool(np.mean(counts[: max(1, len(counts) // 2), 0] > 0) > 0.5)
+            yield from _by_depth(profiles, replace(family, is_routine=is_routine))
 
     missing = sums("missing", columns)
     filled = profiles.sizes - missing
@@ -253,8 +255,9 @@ def _values(profiles: Profiles, name: str, columns: list[ColumnProfile | None]) 
     if regular := sorted(value for value, n in seen_on.items() if n >= REGULAR * len(known)):
         counts = _table(days, regular)
         rows = counts * np.array([[day.rows] for day in profiles.days]) / sampled
-        members, noise = [Member(value=value) for value in regular], np.full(counts.shape, 0.5)
-        yield Family("vanished", name, members, rows, counts**0.5, noise, "rows")
+        members = [Member(value=value) for value in regular]
+        noise = quantile(counts[:-1]).clip(1) ** -0.5 + np.zeros(counts.shape)
+        yield Family("vanished", name, members, rows, np.log1p(counts), noise, "rows")
     if all(column.lists_all_values for column in columns if column) and len(known) > 1:
         # Each day against the others, so that a column where new values are routine stays quiet.
         new = [
@@ -289,6 +292,10 @@ def usual_hours(columns: list[ColumnProfile | None]) -> np.ndarray | None:
     return np.median(past, axis=0) if len(past) else None
 
 
+def empty_hours(hours: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    return hours <= 0.05 * usual * hours.sum(axis=-1, keepdims=True)
+
+
 def _hours(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
     if (usual := usual_hours(columns)) is None:
         return
@@ -296,8 +303,13 @@ def _hours(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
         [np.full(24, np.nan) if c is None or c.hours is None else c.hours for c in columns]
     )
     rows = hours.sum(axis=1)
-    empty = (hours <= 0.05 * usual * rows[:, None]) @ usual
-    yield Family.of_shares("missing_hours", name, ONE, empty * rows, rows)
+    # The longest gap, as an outage leaves one and a slow day leaves many.
+    gap = longest = np.zeros(len(hours))
+    for share, empty in zip(usual, empty_hours(hours, usual).T, strict=True):
+        gap = (gap + share) * empty
+        longest = np.maximum(longest, gap)
+    totals = np.maximum(rows, np.nanmedian(rows))
+    yield Family.of_shares("missing_hours", name, ONE, longest * totals, totals)
 
 
 def _extremes(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:

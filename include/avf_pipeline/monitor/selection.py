@@ -14,7 +14,8 @@ from avf_pipeline.monitor.profile.sketches import row_hashes
 
 MOST_HASHED_ROWS = 20_000_000
 """In a larger day, duplicates are counted from the sketch and their rows are not listed."""
-LEAST_LOCATED = 5
+LEAST_LOCATED = 7
+"""A segment is named if chance would have put this many of the rows outside it."""
 
 
 @dataclass(frozen=True)
@@ -58,23 +59,17 @@ class Selection:
     def narrowed(
         self, sample: Chunk, clock: Clock, groupings: list[Grouping], usual: float
     ) -> "Selection":
-        """With further values that nearly all of its excess rows share, and few other rows."""
+        """With further values that nearly all of its excess rows share, beyond chance."""
         inside, hit = self.population(sample, clock), self.mask(sample, clock)
-        excess = hit.sum() - usual * inside.sum()
-        best, least = None, inside.sum() / 2
-        for grouping in groupings if len(self.segment) < 2 and excess >= LEAST_LOCATED else []:
-            sizes = np.bincount(grouping.codes[inside] + 1, minlength=len(grouping.segments) + 1)[
-                1:
-            ]
-            held = (
-                np.bincount(grouping.codes[hit] + 1, minlength=len(sizes) + 1)[1:] - usual * sizes
-            )
+        rows, best = int(inside.sum()), None
+        excess, least = hit.sum() - usual * rows, rows
+        for grouping in groupings if len(self.segment) < 2 else []:
+            sizes = grouping.counts(inside)
+            held = grouping.counts(hit) - usual * sizes
             at = int(held.argmax())
-            if (
-                held[at] >= 0.9 * excess
-                and sizes[at] < least
-                and grouping.segments[at][0][0] != self.column
-            ):
+            by_chance_outside = excess * (1 - sizes[at] / rows)
+            is_shared = by_chance_outside >= max(LEAST_LOCATED, 10 * (excess - held[at]))
+            if is_shared and sizes[at] < least and grouping.column != self.column:
                 best, least = grouping.segments[at], sizes[at]
         if best is None:
             return self

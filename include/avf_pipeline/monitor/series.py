@@ -23,8 +23,10 @@ class Rule:
     """The same within a segment, where small groups of rows often move together."""
     gross_step: float = np.inf
     """The least distance that counts while there are too few days."""
-    routine_step: float = 0.0
-    """The same where most days have some of it, as such a measure comes in bursts."""
+    routine_steps: tuple[float, float] | None = None
+    """For the day and for a segment, where most days have some of it. Then it comes in bursts."""
+    margin: float = 2.0
+    """Today must score this many times what the family's second worst past episode did."""
     clearance: float = 0.0
     """The least distance beyond the past days' range."""
     signs: tuple[int, ...] = (1,)
@@ -59,6 +61,8 @@ class Family:
     unit: Unit = "share"
     rows: np.ndarray | None = None
     """Today's, for each member, where the noise does not tell them."""
+    is_routine: bool = False
+    """Most past days have some such rows."""
 
     @classmethod
     def of_shares(

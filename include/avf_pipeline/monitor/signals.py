@@ -15,7 +15,6 @@ from avf_pipeline.monitor.entities import Snapshot
 from avf_pipeline.monitor.measures import RULES, Profiles, of_a_column, of_the_load
 from avf_pipeline.monitor.series import Family, Signal, Window
 
-OF_ANY_COLUMN = {"missing", "placeholder"}
 OF_A_MASKED_COLUMN = {"missing", "shape", "loose_shape", "repeated_ids", "returning_ids", "level"}
 OF_AMOUNTS = {"level", "highest", "lowest"}
 OF_A_DATED_DAY = {"outside", "clock", "missing_hours"}
@@ -25,6 +24,7 @@ NEAR_A_POWER = 0.08
 STUCK = {False: 0.5, True: 0.9}
 """The share of the day, or of a segment, that one value must hold."""
 VANISHED = 0.15
+RESTING = 0.7
 
 
 def find_signals(
@@ -44,7 +44,7 @@ def find_signals(
     if snapshot:
         hidden = {*options.sensitive, *options.ignore}
         signals += [signal for signal in snapshot.signals(window) if signal.column not in hidden]
-    return [_renamed(signal) for signal in signals if _goes_far_enough(signal, profiles)]
+    return [signal for signal in map(_renamed, signals) if _goes_far_enough(signal, profiles)]
 
 
 def _renamed(signal: Signal) -> Signal:
@@ -63,8 +63,16 @@ def _goes_far_enough(signal: Signal, profiles: Profiles) -> bool:
         return signal.today >= STUCK[bool(signal.member.segment)]
     if signal.measure == "length":
         return not 0 < signal.today - signal.expected < 1.1  # A counter has gained a digit.
+    past = [day for day in profiles.column(str(signal.column))[: signal.start] if day]
     if signal.measure == "value" and signal.sign < 0:
-        return bool(np.mean(signal.values[: signal.start] > 0) >= 0.9)
+        return past[-1].kind == "text" and bool(np.mean(signal.values[: signal.start] > 0) >= 0.9)
+    if signal.measure in ("level", "precision") and past[-1].kind == "number":
+        # A column that rests at one value, as rainfall does, has no usual size when it leaves it.
+        resting = np.median(
+            [max(day.values.values(), default=0) / sum(day.shapes.values(), 1e-9) for day in past]
+        )
+        commonest = max(profiles.today.columns[str(signal.column)].values.values(), default=0)
+        return resting < RESTING or commonest >= RESTING * profiles.today.sizes[0]
     return signal.measure != "vanished" or _has_vanished(signal, profiles)
 
 
@@ -78,31 +86,28 @@ def _has_vanished(signal: Signal, profiles: Profiles) -> bool:
 def _watched(
     profiles: Profiles, name: str, window: Window, options: Options, dated: bool
 ) -> Iterator[Family]:
+    """The column's measures, less those that say nothing of such a column, or say too much."""
     columns = profiles.column(name)
-    if not any(columns[:-1]):
+    past = [column for column in columns[:-1] if column]
+    if not past:
         return
-    is_calendar = follows_calendar(
-        name, window.dates, [c.values if c else {} for c in columns], profiles.sizes[:, 0]
-    )
-    is_code = name in options.id or names_things(name) or forced_categorical(name, options)
-    has_many = np.median([column.distinct for column in columns if column]) >= MANY_VALUES
+    unwatched = set() if dated else set(OF_A_DATED_DAY)
+    values = [column.values if column else {} for column in columns]
+    if follows_calendar(name, window.dates, values, profiles.sizes[:, 0]):
+        is_time = profiles.today.columns[name].kind == "time"
+        unwatched |= set() if is_time else RULES.keys() - {"missing", "placeholder"}
+    if name in options.id or names_things(name) or forced_categorical(name, options):
+        unwatched |= OF_AMOUNTS
+    if name in options.ignore:
+        unwatched |= {measure for measure, rule in RULES.items() if not rule.fault}
+    if name in options.sensitive:
+        # Nothing that could tell a row's value, or how often one of a few values occurs.
+        has_many = np.median([column.distinct for column in past]) >= MANY_VALUES
+        is_filled = "missing" not in past[0].sums
+        unwatched |= RULES.keys() - (
+            OF_A_MASKED_COLUMN if has_many else {"missing"} if is_filled else set()
+        )
     for family in of_a_column(profiles, name):
-        measure = family.measure
-        if name in options.sensitive:
-            # Nothing that could tell a row's value, or how often one of few values occurs.
-            if measure not in OF_A_MASKED_COLUMN or (measure != "missing" and not has_many):
-                continue
-            if family.members[0].segment:
-                continue
-        if (
-            (
-                is_calendar
-                and profiles.today.columns[name].kind != "time"
-                and measure not in OF_ANY_COLUMN
-            )
-            or (is_code and measure in OF_AMOUNTS)
-            or (not dated and measure in OF_A_DATED_DAY)
-            or (name in options.ignore and not RULES[measure].fault and measure != "missing_hours")
-        ):
-            continue
-        yield family
+        in_masked_segment = name in options.sensitive and family.members[0].segment
+        if family.measure not in unwatched and not in_masked_segment:
+            yield family

@@ -25,7 +25,7 @@ def parts_of(selection: Selection, today: Today) -> dict[str, Selection]:
     best: tuple[float, dict[str, Selection]] = (LEAST_SCORE, {})
     for grouping in today.groupings:
         score, held = _unevenness(grouping.codes, inside, hit)
-        if score > best[0] and grouping.segments[0][0][0] != selection.column:
+        if score > best[0] and grouping.column != selection.column:
             largest = np.argsort(-held, kind="stable")[: min(MOST_VALUES, np.count_nonzero(held))]
             best = (
                 score,

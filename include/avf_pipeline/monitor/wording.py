@@ -8,7 +8,7 @@ from avf.counting.reasons import shortened
 from avf.results import MASK
 from avf.table.values import counted, number_text, share_text
 from avf_pipeline.monitor.incident import Incident, Today
-from avf_pipeline.monitor.measures import usual_hours
+from avf_pipeline.monitor.measures import empty_hours, usual_hours
 from avf_pipeline.monitor.profile.cells import NUMBER_SHAPES, STRAY, Cells
 from avf_pipeline.monitor.profile.segments import Segment
 
@@ -265,10 +265,13 @@ class Words:
         columns = self.today.profiles.column(name)
         usual, hours = usual_hours(columns), self.today.profiles.today.columns[name].hours
         assert usual is not None and hours is not None
-        empty = np.flatnonzero((usual > 0) & (hours <= 0.05 * usual * hours.sum()))
-        runs = np.split(empty, np.flatnonzero(np.diff(empty) > 1) + 1)
-        runs = sorted(sorted(runs, key=lambda run: -usual[run].sum())[:3], key=min)
-        return " or ".join(f"from {run[0]:02}:00 to {run[-1]:02}:59" for run in runs)
+        empty = np.flatnonzero(empty_hours(hours, usual))
+        gap = max(
+            np.split(empty, np.flatnonzero(np.diff(empty) > 1) + 1),
+            key=lambda run: usual[run].sum(),
+        )
+        gap = gap[usual[gap] > 0]
+        return f"from {gap[0]:02}:00 to {gap[-1]:02}:59"
 
 
 def change_text(name: str, values: np.ndarray, entity: Segment) -> str:

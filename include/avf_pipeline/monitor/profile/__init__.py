@@ -88,14 +88,13 @@ def profile_rows(rows: Rows, options: Options, clock: Clock, rejected: int = 0) 
     shown = [cells for cells in columns if splits_rows(cells.name, options)]
     members = Membership.of(list(groupings(shown, sample.count, len(columns))))
     ranges = rows.ranges(plan.amounts)
-    profiles = {
-        cells.name: replace(
-            profile_column(cells, members),
-            extremes=ranges.get(cells.name),
-            sketch=state.sketches.get(cells.name),
+    profiles = {}
+    for cells in columns:
+        column = profile_column(cells, members)
+        extremes = ranges.get(cells.name, column.extremes)
+        profiles[cells.name] = replace(
+            column, extremes=extremes, sketch=state.sketches.get(cells.name)
         )
-        for cells in columns
-    }
     keyed = (
         None
         if state.keyed is None

@@ -35,11 +35,16 @@ class ColumnProfile:
     hours: np.ndarray | None
     """Of a time: the rows in each hour of the clock."""
     extremes: tuple[float, float] | None = None
+    """Of an amount, its lowest and highest. Of a time, where nearly all of it begins and ends."""
     sketch: Sketch | None = None
 
     @property
     def lists_all_values(self) -> bool:
         return len(self.values) == self.distinct
+
+    @property
+    def mean_size(self) -> float:
+        return float(self.sums["mean"][0]) if "mean" in self.sums else 0.0
 
 
 @dataclass(frozen=True)
@@ -88,8 +93,9 @@ def profile_column(cells: Cells, members: Membership) -> ColumnProfile:
     sums = {test: members.total(passed) for test, passed in flags.items() if passed.any()}
     sums["commonest"] = members.commonest(cells.levels.codes, cells.present)
     numbers = cells.numbers[np.isfinite(cells.numbers)]
-    hours = None
-    if cells.kind == "time":
+    hours = ends = None
+    if cells.kind == "time" and len(numbers):
+        ends = tuple(np.quantile(numbers, [0.02, 0.98]).tolist())
         hours = np.bincount((numbers % 24).astype(np.intp), minlength=24)
     return ColumnProfile(
         kind=cells.kind if len(numbers) or cells.stray.any() else "empty",
@@ -101,6 +107,7 @@ def profile_column(cells: Cells, members: Membership) -> ColumnProfile:
         shapes=shapes,
         median=float(np.median(numbers)) if len(numbers) else 0.0,
         hours=hours,
+        extremes=ends,
     )
 
 

@@ -31,6 +31,15 @@ class Grouping:
     codes: np.ndarray
     """Each row's index in `segments`, or -1 where its group is too small."""
 
+    @property
+    def column(self) -> str:
+        """Of a grouping by one column."""
+        return self.segments[0][0][0]
+
+    def counts(self, mask: np.ndarray) -> np.ndarray:
+        """How many of those rows each segment has."""
+        return np.bincount(self.codes[mask] + 1, minlength=len(self.segments) + 1)[1:]
+
     def crossed(self, other: "Grouping") -> "Grouping":
         width = len(other.segments)
         both = (self.codes >= 0) & (other.codes >= 0)
