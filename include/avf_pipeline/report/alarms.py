@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from avf.results import Alarm
 from avf.table.values import counted, share_text
@@ -39,7 +40,7 @@ KINDS = {
 _UNITS: dict[str, Callable[[float], str]] = {
     "share": share_text,
     "rows": "{:,.0f}".format,
-    "number": figure,
+    "number": partial(figure, digits=3),
 }
 
 

@@ -9,6 +9,9 @@ from avf_pipeline.outcome import Outcome
 from avf_pipeline.report import charts
 from avf_pipeline.report.wording import usually
 
+OF_THE_ROW_COUNT = {"volume", "missing_hours", "vanished", "duplicates"}
+"""The kinds of alarm that make an unusual number of rows worth colouring."""
+
 
 class Tile(NamedTuple):
     label: str
@@ -45,8 +48,9 @@ def rows_by_day(analysis: Analysis) -> charts.Chart:
 def _received(count: int, analysis: Analysis | None) -> Tile:
     if not (analysis and analysis.verdict.usual_rows):
         return Tile("Rows received", f"{count:,}")
-    odd = any(a.kind == "volume" and not a.segment for a in analysis.verdict.alarms)
-    return Tile("Rows received", f"{count:,}", usually(analysis.verdict.usual_rows), odd)
+    usual, kinds = analysis.verdict.usual_rows, {alarm.kind for alarm in analysis.verdict.alarms}
+    odd = bool(kinds & OF_THE_ROW_COUNT) and not usual.low <= count <= usual.high
+    return Tile("Rows received", f"{count:,}", usually(usual), odd)
 
 
 def _share(count: int, of: int) -> str:

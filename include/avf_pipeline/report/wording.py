@@ -67,10 +67,10 @@ def split_aside(sentence: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else (sentence, "")
 
 
-def figure(value: float | None) -> str:
+def figure(value: float | None, digits: int = 4) -> str:
     if value is None:
         return "n/a"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 def usually(usual: Usual) -> str:

@@ -42,10 +42,10 @@ function matchesQuery(row) {
   return withoutAccents(view.query).split(/\s+/).every((word) => row.text.includes(word));
 }
 
-/** A cause reads "what: how often". The drawer has the row's other causes. */
+/** A cause reads "what: how often", or "what; usually". The drawer has the row's other causes. */
 function mainCause(row) {
   const text = brief(row.causes[0]?.text ?? row.reason);
-  const [, what, often] = text.match(/^(.*): (.*)$/) ?? [text, text, ""];
+  const [, what, often] = text.match(/^(.*): (.*)$/) ?? text.match(/^(.*); (.*)$/) ?? [text, text, ""];
   // Where an alarm has the same columns, its count is the one that the reader has just seen.
   const alarm = row.groups.find((group) => group.kind === "alarm" && row.causes[0]?.of
     && row.causes[0].parts.every(({ column }) => group.columns.includes(column)));
