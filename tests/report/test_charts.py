@@ -3,8 +3,8 @@ import datetime as dt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avf.results import Distribution
-from avf_pipeline.report import charts
+from avf.results import Alarm, Distribution
+from avf_pipeline.report import alarms, charts
 from tests.report.outcomes import DATE
 
 VALUES = st.floats(-1e12, 1e12)
@@ -25,6 +25,16 @@ def assert_boxes_fit(chart):
 def test_any_days_fit_their_chart(values, usual, from_zero):
     days = {str(DATE + dt.timedelta(at)): value for at, value in values.items()}
     assert_boxes_fit(charts.by_day(days, "", str, usual, from_zero=from_zero))
+
+
+def test_many_hours_are_charted_in_front_of_all_their_rows():
+    alarm = Alarm("a", "missing", "", spread={f"{hour:02}:00": (hour, 40) for hour in range(20)})
+    chart = alarms.hours_chart(alarm)
+    assert_boxes_fit(chart)
+    heights = [
+        (box.style, box.height) for box in chart.boxes if box.title == "10:00: 10 of 40 rows"
+    ]
+    assert heights == [("usual", 100), ("flagged", 25)]
 
 
 def test_a_small_change_of_a_large_number_is_still_seen():

@@ -10,7 +10,7 @@ from avf_pipeline.report import charts
 from avf_pipeline.report.wording import abridged, figure
 
 MAX_CHARTED_DAYS = 92
-MAX_PLACES = 24
+MAX_PLACES = 8
 KINDS = {
     "stale": "Repeated delivery",
     "duplicates": "Duplicate rows",
@@ -62,6 +62,13 @@ def size(alarm: Alarm) -> str:
     if not alarm.rows:
         return ""
     return f"{alarm.rows:,} of {counted(alarm.of)}" if alarm.of else counted(alarm.rows)
+
+
+def hours_chart(alarm: Alarm) -> charts.Chart | None:
+    """None unless it is spread over more hours than a short table would hold."""
+    if len(alarm.spread) > MAX_PLACES and all(re.fullmatch(r"\d\d:00", at) for at in alarm.spread):
+        return charts.by_hour({int(at[:2]): rows for at, rows in alarm.spread.items()})
+    return None
 
 
 def spread(alarm: Alarm) -> list[tuple[str, tuple[int, int]]]:

@@ -106,6 +106,21 @@ def by_day(
     return chart
 
 
+def by_hour(hours: Mapping[int, tuple[int, int]]) -> Chart:
+    """For each hour, an alarm's rows in front of all the rows of that hour."""
+    first, last = min(hours), max(hours)
+    most = max(of for _, of in hours.values()) or 1
+    x_ticks = {float(hour): f"{hour:02}:00" for hour in range(first, last + 1) if hour % 6 == 0}
+    x, y_ticks = Scale(first - 0.5, last + 0.5), {0.0: "0", most: f"{most:,}"}
+    chart = Chart("The alarm's rows by hour", x, Scale(0, most), x_ticks, y_ticks)
+    for hour, (held, of) in hours.items():
+        across, title = (hour - 0.38, hour + 0.38), f"{hour:02}:00: {held:,} of {counted(of)}"
+        chart.add_box(across, (0, of), "usual", title)
+        if held:
+            chart.add_box(across, (0, held), "flagged", title)
+    return chart
+
+
 def scores(distribution: Distribution) -> Chart:
     """A histogram on a log scale, where the few low scores can be seen beside the many."""
     threshold = distribution.threshold

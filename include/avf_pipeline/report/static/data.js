@@ -22,7 +22,7 @@ const groups = [...document.querySelectorAll(".group")].map((item, at) => {
     ...group,
     item,
     key: `${group.kind}:${group.id}`,
-    name: item.querySelector("summary :is(h2, .why)").textContent,
+    name: [...item.querySelectorAll(":scope > summary :is(.why, small)")].map((part) => part.textContent).filter(Boolean).join(": "),
     columns: group.columns.map((number) => columns[number]),
   };
 });
