@@ -36,3 +36,8 @@ def test_the_end_of_a_tail_is_no_rare_value_and_one_apart_from_all_is():
     carriers = np.repeat(words(np.random.default_rng(0), 9), np.bincount(visits))
     assert findings({"visits": visits}) == findings({"carrier": carriers}) == {}
     assert list(findings({"stars": [1, 2, 3, 4, 5] * 200 + [7]})) == [1000]
+
+
+def test_the_next_day_of_the_month_is_no_new_value_and_a_new_grade_is():
+    before = {"day": np.repeat([3, 4, 5], 100), "grade": [3, 4, 5] * 100}
+    assert list(findings({"day": [6, 6, 6], "grade": [3, 6, 5]}, before)) == [1]

@@ -1,7 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from avf.checks.groups.search import fit_new_keys
+from avf.model.fitting import fit_summary, summarize
+from avf.options import Options
+from avf.table.rows import Rows
 from benchmarks.findings.faults import dirt
 from tests.findings.finding import findings, words
 
@@ -82,3 +88,20 @@ def test_a_lone_small_key_is_not_held_to_the_rule():
     assert findings({"zone": zones, "colour": colours}) == {}
     colours[0] = "blue"
     assert list(findings({"zone": zones, "colour": colours})) == [0]
+
+
+def test_keys_that_the_baseline_lacks_are_judged_by_their_own_rows():
+    today = baskets(2, range(1000, 1100))
+    today["country"][3] = "Norway"
+    known, rows = (Rows.from_table(pa.table(table)) for table in (baskets(1, range(200)), today))
+    model = fit_summary(summarize(known, Options("avf")), Options("avf"), clean=True)
+    model = replace(model, checks=[*model.checks, *fit_new_keys(model.checks, rows)])
+    (flags,) = model.view(rows.chunks[0]).findings(in_sample=False)
+    assert flags.positions.tolist() == [3]
+    assert flags.reasons[0].as_py().endswith("6 have country = Italy")
+
+
+def test_small_baskets_are_found_in_a_table_far_larger_than_its_sample():
+    table = clinics(0, 15_000, 4).select(["clinic_id", "city"]).to_pydict()
+    table["city"][50_001] = table["city"][0]
+    assert list(findings(table, sample_rows=4096)) == [50_001]

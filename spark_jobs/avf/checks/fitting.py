@@ -39,12 +39,13 @@ def fit_table_checks(
     checks: list[Check | None] = [UnscoredStray((n,), kinds[n]) for n in kinds if n not in scored]
     chunk = sample.chunk
     if chunk.count >= MIN_CHECKED_ROWS[clean]:
-        # A number that is not scored is a counter or a clock, and follows no rule from day to day.
-        sampled = {*chunk.schema.names} - {n for n in kinds.keys() - scored if kinds[n] == "number"}
-        kinds = {name: kind for name, kind in kinds.items() if name in sampled}
+        kinds = {name: kind for name, kind in kinds.items() if name in chunk.schema.names}
         for name in (name for name, kind in kinds.items() if kind == "text"):
             counts = summary.columns[name].values if name in scored else None
             checks.append(BadFormat.fit(chunk, name, counts, clean))
-        checks += fit_groups(chunk, kinds, clean, chunk.count == summary.rows, rows)
-        checks += fit_relations(chunk, kinds, clean)
+        # A number that is not scored is an identifier, a clock or a running total.
+        steady = {n: kind for n, kind in kinds.items() if n in scored or kind != "number"}
+        checks += fit_groups(chunk, steady, clean, chunk.count == summary.rows, rows)
+        numbers = [n for n in kinds if kinds[n] == "number" and not summary.columns[n].skipped]
+        checks += fit_relations(chunk, numbers, [n for n in kinds if kinds[n] != "number"], clean)
     return list(filter(None, checks))

@@ -86,7 +86,11 @@ class BadFormat(OnColumns):
             levels = rows.chunk.levels(name)
             return positions_of(levels.codes, self._are_odd(levels.text))
         # An identifier's values do not repeat, so nothing is gained by finding the distinct ones.
-        return np.flatnonzero(self._are_odd(as_text(rows.chunk.column(name))))
+        column = rows.chunk.column(name)
+        if column.type != pa.string():
+            return np.flatnonzero(self._are_odd(as_text(column)))
+        suspects = np.flatnonzero(self._are_odd(column))
+        return suspects[self._are_odd(as_text(column.take(suspects)))]
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
         text = as_text(rows.chunk.values_at(self.names[0], positions))

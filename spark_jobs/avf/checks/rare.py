@@ -52,7 +52,9 @@ class RareValue(OnFeatures):
             spelling = Spelling.fit(feature)
             few = np.flatnonzero(counts <= max(FEW, SLIP_SHARE * feature.rows))
             slips = few[spelling.meant(feature.values.take(few), counts[few]) >= 0]
-        elif feature.kind == "number" and not clean and _is_flag(feature):
+        elif feature.kind == "number" and (
+            _is_clock(sample.chunk, feature) if clean else _is_flag(feature)
+        ):
             return None
         limit = _limit(np.delete(counts, slips), feature, clean)
         if limit >= 0 and clean and feature.kind == "text" and _come_and_go(sample.chunk, feature):
@@ -104,6 +106,14 @@ class RareValue(OnFeatures):
 def _is_flag(feature: Feature) -> bool:
     """Of 0 and 1, either is a proper value however seldom it comes."""
     return feature.values is not None and feature.values.to_pylist() == ["0", "1"]
+
+
+def _is_clock(sample: Chunk, feature: Feature) -> bool:
+    """It goes up one at a time, as the day of the month does, so its next value is new."""
+    numbers = sample.numbers(feature.name).astype(np.float64)
+    steps = np.diff(numbers[np.isfinite(numbers)])
+    changes = np.count_nonzero(steps)
+    return bool(0 < changes <= feature.missing and np.count_nonzero(steps == 1) >= changes / 2)
 
 
 def _next_to_usual_hours(chunk: Chunk, feature: Feature) -> np.ndarray:

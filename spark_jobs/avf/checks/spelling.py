@@ -37,9 +37,10 @@ class Spelling:
         assert feature.values is not None
         order = np.argsort(-feature.counts[: feature.missing], kind="stable")[:MOST_COMMON]
         common, counts = feature.values.take(order).to_pylist(), feature.counts[order]
-        peers = _close(common, common) & (counts * 5 >= counts[:, None])
-        np.fill_diagonal(peers, False)
-        crowded = bool(counts[peers.any(axis=1)].sum() > 0.2 * counts.sum())
+        some = np.arange(len(common))[:: len(common) // 100 + 1]
+        peers = _close([common[at] for at in some], common) & (counts * 5 >= counts[some, None])
+        peers[np.arange(len(some)), some] = False
+        crowded = bool(counts[some][peers.any(axis=1)].sum() > 0.2 * counts[some].sum())
         # The more values are seen once, the more of them resemble another by chance.
         scattered = np.count_nonzero(feature.counts == 1) > 0.1 * feature.rows
         return cls(common, counts, crowded, FAR_MORE if scattered else MIN_COMMON)
@@ -51,8 +52,14 @@ class Spelling:
         texts = values.to_pylist()
         lenient = np.array([len(text) >= SHORT and not self.crowded for text in texts])
         needed = np.where(lenient & (counts <= 1), self.least, FAR_MORE * np.maximum(counts, 1))
-        close = _close(texts, self.common) & (self.counts >= needed[:, None])
-        meant = np.where(close.any(axis=1), close.argmax(axis=1), -1)
+        # Comparing is slow, so texts and values that no count could pair are left out.
+        hopeful = np.flatnonzero(needed <= self.counts[0])
+        meant = np.full(len(texts), -1)
+        if len(hopeful):
+            counts = self.counts[self.counts >= needed.min()]
+            close = _close([texts[at] for at in hopeful], self.common[: len(counts)])
+            close &= counts >= needed[hopeful, None]
+            meant[hopeful] = np.where(close.any(axis=1), close.argmax(axis=1), -1)
         for index in np.flatnonzero(meant >= 0):
             text, common = texts[index], self.common[meant[index]]
             short = len(common) < self.shortest and text.casefold() != common.casefold()

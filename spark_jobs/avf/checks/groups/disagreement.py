@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.checks import OnColumns
+from avf.checks.groups.pairs import Dependency
 from avf.checks.spelling import are_variants
 from avf.counting.features import Encoded, Feature
 from avf.counting.reasons import shortened
@@ -16,10 +16,9 @@ from avf.table.values import counted
 
 
 @dataclass(frozen=True)
-class Disagreement(OnColumns):
+class Disagreement:
     kind: ClassVar[PatternKind] = "broken_pair"
-    names: tuple[str, str]
-    """The key, and the column that it determines."""
+    rule: Dependency
     keys: pa.Array
     usual: pa.Array
     agreeing: np.ndarray
@@ -35,7 +34,16 @@ class Disagreement(OnColumns):
     """The values that are no misspellings. None where misspellings are not sought."""
     sampled: bool
 
+    @property
+    def names(self) -> list[str]:
+        return [self.rule.key, self.rule.column]
+
+    def columns(self, features: list[Feature]) -> list[str]:
+        return self.names
+
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
+        if not len(self.keys):
+            return np.empty(0, np.intp)
         keys, values = (rows.chunk.levels(name) for name in self.names)
         # Each distinct text gets one code. -1 is a key that is unknown, or a value that is absent.
         known = _indexes(keys.text, self.keys)

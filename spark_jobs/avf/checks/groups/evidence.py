@@ -5,21 +5,16 @@ keys are counted. A true rule is broken by lone rows, spread evenly over the key
 broken by blocks: a customer's second basket, or a total that moved on.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf.checks.groups.disagreement import Disagreement, pair_names
+from avf.checks.groups.pairs import KEY_WEIGHT, Dependency, Groups
 from avf.checks.spelling import are_variants
 from avf.checks.visits import count_visits, timestamps
-from avf.counting.roles import Kind
 from avf.table.chunks import Chunk
-from avf.table.values import whole
 
-KEY_WEIGHT = 30
-"""A key counts for at most this many rows."""
 SPLIT_KEYS = {True: 0.02, False: 0.005}
 """The share of keys that may have a block under a firm rule, in a clean baseline or not..."""
 SPLIT_KEYS_AMONG_SLIPS = 0.1
@@ -39,64 +34,15 @@ NEVER = 0.002
 """Among rows that are their own baseline, so small a share of a key is always a slip."""
 
 
-@dataclass(frozen=True)
-class Dependency:
-    key: str
-    column: str
-    key_kind: Kind
-    column_kind: Kind
-    varied: bool
-    """Two keys seldom share a value, so rows do not agree by chance."""
-
-    @property
-    def texts(self) -> int:
-        return (self.key_kind == "text") + (self.column_kind == "text")
-
-
-class _Groups:
-    """The pairs in the order of their keys, with each key's usual value first."""
-
-    def __init__(self, pairs: pa.Table) -> None:
-        values = pc.dictionary_encode(whole(pairs["value"])).indices.to_numpy()
-        overall = np.bincount(values, pairs["rows"].to_numpy())[values]
-        pairs = pairs.append_column("code", [values]).append_column("overall", [overall])
-        descending = [("rows", "descending"), ("overall", "descending")]
-        pairs = pairs.sort_by([("key", "ascending"), *descending, ("value", "ascending")])
-        self.keys, self.values = whole(pairs["key"]), whole(pairs["value"])
-        self.rows, self.code, self.overall = (
-            pairs[name].to_numpy() for name in ("rows", "code", "overall")
-        )
-        self.minor = np.append(False, pc.equal(self.keys[1:], self.keys[:-1]))
-        self.first = np.flatnonzero(~self.minor)
-        self.key = np.cumsum(~self.minor) - 1
-        self.usual = self.first[self.key]
-        self.sizes = self.by_key(self.rows)
-        self.size = self.sizes[self.key]
-        # Another row's value, put in by mistake, shows only where it is not the key's own.
-        self.exposure = 1 - self.overall[self.first] / (self.rows.sum() + 1)
-        self.mean_exposure = self.typical(self.exposure) or 1
-
-    def by_key(self, numbers: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(numbers.astype(np.int64), self.first)
-
-    def share(self, chosen: np.ndarray) -> float:
-        """Of a typical key's rows, in the chosen pairs."""
-        return self.typical(self.by_key(self.rows * chosen) / self.sizes)
-
-    def typical(self, of_keys: np.ndarray) -> float:
-        weights = np.minimum(self.sizes, KEY_WEIGHT) * (self.sizes > 1)
-        return float(of_keys @ weights / max(1, weights.sum()))
-
-
 def weigh(
-    rule: Dependency, pairs: pa.Table | None, sample: Chunk, clean: bool, complete: bool
+    rule: Dependency, pairs: pa.Table, sample: Chunk | None, clean: bool, complete: bool
 ) -> Disagreement | None:
     """The check, if the pairs bear the rule out. They are `complete` if no row went uncounted."""
     if not pairs:
         return None
-    groups = _Groups(pairs)
-    names = groups.values.take(np.unique(groups.first[groups.rows[groups.first] > 1]))
-    variant = _variants(groups, names) if rule.column_kind == "text" else groups.minor & False
+    groups = Groups(pairs)
+    proper = groups.values.take(groups.first[groups.rows[groups.first] > 1]).unique()
+    variant = _variants(groups, proper) if rule.column_kind == "text" else groups.minor & False
     never = 0 if clean else NEVER
     slip, blocks = _slips(groups, variant, never)
     large = int(np.count_nonzero(groups.sizes >= 4))
@@ -105,8 +51,7 @@ def weigh(
     even = _are_even(groups, lone)
     outnumbered = even and np.count_nonzero(lone | (variant & slip)) >= 5 * blocks
     firm = blocks <= large * (SPLIT_KEYS_AMONG_SLIPS if outnumbered else SPLIT_KEYS[clean])
-    firm = firm and groups.share(lone) <= _noise_limit(rule, groups, complete and even)
-    if firm and not (clean and _never_return(sample, rule.key)):
+    if firm and groups.share(lone) <= _noise_limit(rule, groups, complete and even):
         strict = _are_supported(groups, slip, clean)
     elif loose:
         slip &= variant | (groups.rows <= np.maximum(1, never * groups.size))
@@ -114,25 +59,26 @@ def weigh(
     else:
         return None
     flagged = slip & (strict[groups.key] | (variant & loose))
-    # Rows that are their own baseline need only the keys that have an exception.
-    kept = strict | loose if clean else groups.by_key(flagged) > 0
+    lasting = clean and not (sample and _never_return(sample, rule.key))
+    # Where no other rows of these keys are to come, only the keys with an exception matter.
+    kept = strict | loose if lasting else groups.by_key(flagged) > 0
     first, others = groups.first[kept], np.flatnonzero(groups.minor & kept[groups.key])
     return Disagreement(
-        (rule.key, rule.column),
+        rule,
         keys=groups.keys.take(first),
         usual=groups.values.take(first),
         agreeing=groups.rows[first],
         sizes=groups.sizes[kept],
-        strict=strict[kept],
+        strict=strict[kept] & lasting,
         pairs=pair_names(groups.keys.take(others), groups.values.take(others)),
         counts=groups.rows[others],
         flagged=flagged[others],
-        proper=names.unique() if clean and loose else None,
+        proper=proper if lasting and loose else None,
         sampled=not complete,
     )
 
 
-def _variants(groups: _Groups, proper: pa.Array) -> np.ndarray:
+def _variants(groups: Groups, proper: pa.Array) -> np.ndarray:
     """The pairs whose value looks like a misspelling of their key's usual one."""
     minor = np.flatnonzero(groups.minor)
     variant = np.zeros(len(groups.minor), bool)
@@ -141,7 +87,7 @@ def _variants(groups: _Groups, proper: pa.Array) -> np.ndarray:
     return variant
 
 
-def _slips(groups: _Groups, variant: np.ndarray, never: float) -> tuple[np.ndarray, float]:
+def _slips(groups: Groups, variant: np.ndarray, never: float) -> tuple[np.ndarray, float]:
     """The exceptions that mistakes at the rule's own rate explain, and the keys with a block."""
     outvoted = groups.minor & (2 * groups.rows <= groups.rows[groups.usual])
     # A value that other keys slip into, or that is common anyway, takes more of the mistakes.
@@ -164,7 +110,7 @@ def _slips(groups: _Groups, variant: np.ndarray, never: float) -> tuple[np.ndarr
     return slip, max(0.0, blocks)
 
 
-def _are_even(groups: _Groups, lone: np.ndarray) -> bool:
+def _are_even(groups: Groups, lone: np.ndarray) -> bool:
     """Whether the keys slip at one rate, as far as chance allows: a test of Poisson dispersion."""
     large = groups.sizes >= SMALL_KEY
     slips, sizes = groups.by_key(groups.rows * lone)[large], groups.sizes[large]
@@ -179,7 +125,7 @@ def _are_even(groups: _Groups, lone: np.ndarray) -> bool:
     return False
 
 
-def _noise_limit(rule: Dependency, groups: _Groups, complete: bool) -> float:
+def _noise_limit(rule: Dependency, groups: Groups, complete: bool) -> float:
     # It takes four rows to show a block, and a thin sample breaks blocks up.
     room = np.clip(groups.sizes - 3, 0, 10).sum() * complete
     shown = room >= (50 if rule.texts == 2 and groups.sizes.max() > KEY_WEIGHT else 200)
@@ -187,7 +133,7 @@ def _noise_limit(rule: Dependency, groups: _Groups, complete: bool) -> float:
     return min(NOISE[rule.texts], 1 if shown or (named and complete) else LOW_NOISE)
 
 
-def _are_supported(groups: _Groups, slip: np.ndarray, clean: bool) -> np.ndarray:
+def _are_supported(groups: Groups, slip: np.ndarray, clean: bool) -> np.ndarray:
     agreeing = groups.rows[groups.first]
     peers = np.count_nonzero((groups.sizes > 1) & (groups.sizes < 2 * SMALL_KEY))
     enough = agreeing >= (2 + clean if peers > PEERS else SMALL_KEY)
@@ -197,14 +143,16 @@ def _are_supported(groups: _Groups, slip: np.ndarray, clean: bool) -> np.ndarray
     return enough & ~erratic & (5 * (groups.sizes - agreeing - slips) <= groups.sizes)
 
 
-def _speak_for_themselves(groups: _Groups, slip: np.ndarray, visits: np.ndarray) -> np.ndarray:
+def _speak_for_themselves(groups: Groups, slip: np.ndarray, visits: np.ndarray) -> np.ndarray:
     # A key with several usual values needs more visits to show that it has no other.
     needed = VISITS * groups.by_key(~slip) ** 2
     return (visits >= needed) & (groups.by_key(groups.rows * slip) <= LOW_NOISE * groups.sizes)
 
 
-def _visits(sample: Chunk, key: str, groups: _Groups) -> np.ndarray:
+def _visits(sample: Chunk | None, key: str, groups: Groups) -> np.ndarray:
     """For each key of the groups, its visits in the sample."""
+    if sample is None:
+        return np.zeros(len(groups.sizes))
     known = pc.index_in(groups.keys.take(groups.first), sample.levels(key).text)
     return np.append(count_visits(sample, key), 0)[known.fill_null(-1).to_numpy()]
 

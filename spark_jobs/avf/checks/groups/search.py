@@ -1,16 +1,18 @@
 """Which columns are keys, and which others each one determines."""
 
-from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from avf.checks import Check
 from avf.checks.groups.disagreement import Disagreement
-from avf.checks.groups.evidence import Dependency, weigh
-from avf.checks.groups.pairs import add_pairs, count_pairs
-from avf.counting.roles import Kind
-from avf.table.chunks import Chunk
+from avf.checks.groups.evidence import weigh
+from avf.checks.groups.pairs import MOST_PAIRS, Dependency, add_pairs, count_pairs
+from avf.counting.roles import HEAD_ROWS, Kind
+from avf.table.chunks import Chunk, TableChunk
 from avf.table.rows import Rows
 
 MOST_COLUMNS = 64
@@ -30,40 +32,72 @@ def fit_groups(
     sample: Chunk, kinds: dict[str, Kind], clean: bool, complete: bool, rows: Rows | None
 ) -> list[Disagreement]:
     """Given the rows that were sampled, the pairs are counted again over all of them."""
-    recount = rows if not complete else None
-    chosen: dict[Dependency, Disagreement] = {}
-    keys_of: Counter[str] = Counter()
-    for rule in _candidates(sample, kinds)[: 3 * MOST_RULES]:
-        if keys_of[rule.column] < KEYS_PER_COLUMN and len(chosen) < MOST_RULES:
-            pairs = add_pairs([count_pairs(sample, rule.key, rule.column)])
-            if check := weigh(rule, pairs, sample, clean, complete or bool(recount)):
-                chosen[rule] = check
-                keys_of[rule.column] += 1
-    checks: list[Disagreement | None] = list(chosen.values())
-    if chosen and recount:
-        tables = recount.fold(partial(_count, list(chosen)), _add, "Counting pairs")
-        for at, (rule, pairs) in enumerate(zip(chosen, tables, strict=True)):
-            if pairs is not None:
-                checks[at] = weigh(rule, pairs, sample, clean, complete=True)
-    return [check for check in checks if check and len(check.keys)]
+    if complete or rows is None:
+        return list(_borne_out([sample], kinds, clean, complete).values())
+    # A thin sample seldom has two lines of one basket, so the first rows are searched too.
+    head = TableChunk(rows.head(HEAD_ROWS))
+    rules = list(_borne_out([sample, head], kinds, clean, complete=True))
+    counted = _count_all(rules, rows)
+    checks = []
+    for rule in rules:
+        pairs = counted.get(rule) or count_pairs(sample, rule.key, rule.column)
+        checks.append(weigh(rule, pairs, sample, clean, complete=rule in counted))
+    return [check for check in checks if check]
 
 
-def _candidates(sample: Chunk, kinds: dict[str, Kind]) -> list[Dependency]:
-    """Surest first."""
+def _borne_out(
+    samples: list[Chunk], kinds: dict[str, Kind], clean: bool, complete: bool
+) -> dict[Dependency, Disagreement]:
+    """Each key is judged in the first of the samples where it repeats."""
     names = sorted(kinds, key=lambda name: kinds[name] != "text")[:MOST_COLUMNS]
-    # Shuffled, as neighbouring rows agree more often than any two do.
-    shuffled = np.random.RandomState(0).permutation(sample.count)
-    keys = [name for name in names if _may_be_key(sample, name, kinds[name])]
+    keys = [name for name in names if _may_be_key(samples[0], name, kinds[name])]
     # When a thing happened is no property of a key.
     columns = [name for name in names if kinds[name] != "time"]
-    if not keys or not columns:
+    chosen: dict[Dependency, Disagreement] = {}
+    for sample in samples:
+        # Shuffled, as neighbouring rows agree more often than any two do.
+        shuffled = np.random.RandomState(0).permutation(sample.count)
+        twos = {key: _rows_of_one_key(_codes(sample, key), shuffled) for key in keys}
+        keys = [key for key in keys if len(twos[key][0]) < MIN_COMPARED]
+        twos = {key: rows for key, rows in twos.items() if key not in keys}
+        for rule in _candidates(sample, twos, columns, kinds)[: 3 * MOST_RULES]:
+            others = sum(known.column == rule.column for known in chosen)
+            if others < KEYS_PER_COLUMN and len(chosen) < MOST_RULES:
+                pairs = count_pairs(sample, rule.key, rule.column)
+                if check := weigh(rule, pairs, sample, clean, complete):
+                    chosen[rule] = check
+    return chosen
+
+
+def fit_new_keys(checks: Sequence[Check], rows: Rows) -> list[Disagreement]:
+    """A baseline's rules, for the keys that it lacks: today's orders are judged by today's rows."""
+    known = {check.rule: check.keys for check in checks if isinstance(check, Disagreement)}
+    found = []
+    for rule, pairs in _count_all(list(known), rows).items():
+        new = pairs.filter(pc.invert(pc.is_in(pairs["key"], known[rule])))
+        found.append(weigh(rule, new, None, clean=False, complete=True))
+    return [check for check in found if check]
+
+
+def _count_all(rules: list[Dependency], rows: Rows) -> dict[Dependency, pa.Table]:
+    """The pairs of each rule that does not have too many."""
+    tables = rows.fold(partial(_count, rules), _add, "Counting pairs") if rules else []
+    counted = zip(rules, tables, strict=True)
+    return {rule: pairs for rule, pairs in counted if pairs and len(pairs) <= MOST_PAIRS}
+
+
+def _candidates(
+    sample: Chunk,
+    twos: dict[str, tuple[np.ndarray, np.ndarray]],
+    columns: list[str],
+    kinds: dict[str, Kind],
+) -> list[Dependency]:
+    """Surest first. `twos` has, for each key, the rows to compare."""
+    if not twos or not columns:
         return []
     codes = np.column_stack([_codes(sample, name) for name in columns])
     found = []
-    for key in keys:
-        first, second = _rows_of_one_key(_codes(sample, key), shuffled)
-        if len(first) < MIN_COMPARED:
-            continue
+    for key, (first, second) in twos.items():
         one, other = codes[first], codes[second]
         within, compared = _differing(one, other)
         between, _ = _differing(one, other[np.random.RandomState(0).permutation(len(other))])
@@ -114,7 +148,7 @@ def _differing(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _count(rules: list[Dependency], chunk: Chunk) -> list[pa.Table | None]:
-    return [add_pairs([count_pairs(chunk, rule.key, rule.column)]) for rule in rules]
+    return [count_pairs(chunk, rule.key, rule.column) for rule in rules]
 
 
 def _add(parts: list[list[pa.Table | None]]) -> list[pa.Table | None]:

@@ -61,10 +61,11 @@ def fit_orders(sample: Chunk, names: list[str], times: bool, clean: bool) -> lis
     values = np.array([_read(sample, name, times) for name in names]).reshape(-1, sample.count)
     few = values[:, :: sample.count // 256 + 1]
     below = (few[:, None] < few).sum(axis=2)
+    mixed = (few[:, None] < few[:, ::-1]).sum(axis=2)
     others = np.random.RandomState(0).permutation(sample.count)
     found = []
     for low, high in permutations(range(len(names)), 2):
-        if not times and below[high, low] > 2 * FAULTY * below[low, high]:
+        if not times and (below[high, low] > FAULTY * below[low, high] or not mixed[high, low]):
             continue
         slack = (
             DAY - 1 if times and _is_date(sample, names[high]) > _is_date(sample, names[low]) else 0

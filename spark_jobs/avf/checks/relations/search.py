@@ -11,7 +11,6 @@ from avf.checks.relations.formula import BrokenFormula, Formula, Term, Values, m
 from avf.checks.relations.guessing import Guesser, telling_rows
 from avf.checks.relations.order import fit_orders
 from avf.checks.relations.quantities import Quantity, is_moment, seconds
-from avf.counting.roles import Kind
 from avf.table.chunks import Chunk, TableChunk
 
 MOST_NUMBERS = 48
@@ -29,9 +28,10 @@ MOST_EXTRAS = 12
 MOST_SCARCE_TERMS = 3
 
 
-def fit_relations(sample: Chunk, kinds: dict[str, Kind], clean: bool) -> list[Check]:
-    numbers = [name for name, kind in kinds.items() if kind == "number"][:MOST_NUMBERS]
-    times = [name for name in kinds if is_moment(sample.schema.field(name).type)][:MOST_TIMES]
+def fit_relations(sample: Chunk, numbers: list[str], others: list[str], clean: bool) -> list[Check]:
+    """Among the numbers, and those of the other columns that hold dates or timestamps."""
+    numbers = numbers[:MOST_NUMBERS]
+    times = [name for name in others if is_moment(sample.schema.field(name).type)][:MOST_TIMES]
     chosen = np.random.RandomState(0).permutation(sample.count)[:TESTED_ROWS]
     rows = TableChunk(sample.take(chosen, numbers + times))
     quantities = [Quantity.fit(rows, name) for name in numbers]
