@@ -20,7 +20,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import avf
 from avf.options import METHODS
-from benchmarks.held_out import held_out_sets
+from benchmarks.held_out import SETS
 from benchmarks.rivals import RIVALS, Detector
 from benchmarks.tables import SHARED_DATA
 
@@ -61,16 +61,8 @@ def contest(name: str, table: pa.Table, methods: list[str]) -> Iterator[Result]:
         yield result | quality(table["label"], scores) | seconds
 
 
-def labelled(folder: Path, methods: list[str]) -> Iterator[Result]:
-    files = sorted((folder / "labelled").glob("*.parquet"))
-    if not files:
-        raise click.ClickException(f"{folder / 'labelled'} holds no Parquet files")
-    for file in files:
-        yield from contest(file.stem, pq.read_table(file), methods)
-
-
-def held_out(folder: Path, methods: list[str]) -> Iterator[Result]:
-    for name, table in held_out_sets(folder):
+def real(part: str, folder: Path, methods: list[str]) -> Iterator[Result]:
+    for name, table in SETS[part](folder):
         yield from contest(name, table, methods)
 
 
@@ -116,7 +108,7 @@ def summary(results: pd.DataFrame) -> str:
     return f"{totals.round(3).to_string()}\n\n{each.round(3).to_string()}"
 
 
-PARTS = {"labelled": labelled, "held-out": held_out, "shapes": shapes}
+PARTS = {part: partial(real, part) for part in SETS} | {"shapes": partial(shapes)}
 
 
 @click.command(help=__doc__)
@@ -132,9 +124,8 @@ def main(folder: Path, parts: tuple[str, ...], methods: tuple[str, ...], csv: Pa
         DETECTORS[method](warm_up)
     for part in parts or PARTS:
         frames[part] = results = pd.DataFrame(PARTS[part](folder, chosen))
-        real = part in ("labelled", "held-out")
-        text = summary(results) if real else results.round(3).to_string(index=False)
-        click.echo(f"\n{part}: {'real' if real else 'generated'} data\n{text}")
+        text = summary(results) if part in SETS else results.round(3).to_string(index=False)
+        click.echo(f"\n{part}: {'real' if part in SETS else 'generated'} data\n{text}")
         if csv:
             pd.concat(frames, names=["part"]).droplevel(1).to_csv(csv)
 

@@ -4,16 +4,13 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyod.models.copod import COPOD
-from pyod.models.ecod import ECOD
-from pyod.models.hbos import HBOS
-from pyod.models.iforest import IForest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
@@ -33,10 +30,11 @@ def matrix(table: pa.Table) -> np.ndarray:
     return frame.fillna(frame.median()).to_numpy(float)
 
 
-def from_pyod(make: Callable[[], Any]) -> Detector:
+def from_pyod(name: str, **settings: Any) -> Detector:
     def detect(table: pa.Table) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return make().fit(matrix(table)).decision_scores_
+            make = resolve_name(f"pyod.models.{name.lower()}:{name}")
+            return make(**settings).fit(matrix(table)).decision_scores_
 
     return detect
 
@@ -102,10 +100,10 @@ def _sample(rows: int) -> np.ndarray:
 
 
 RIVALS: dict[str, Detector] = {
-    "iforest": from_pyod(lambda: IForest(random_state=0)),
-    "copod": from_pyod(COPOD),
-    "ecod": from_pyod(ECOD),
-    "hbos": from_pyod(HBOS),
+    "iforest": from_pyod("IForest", random_state=0),
+    "copod": from_pyod("COPOD"),
+    "ecod": from_pyod("ECOD"),
+    "hbos": from_pyod("HBOS"),
     "knn": knn,
     "lof": lof,
     "replicator": replicator,

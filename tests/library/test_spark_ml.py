@@ -186,7 +186,7 @@ def test_rows_of_files_are_scored_by_their_place(spark, small, tmp_path):
 
 def test_faults_are_named(small):
     _, frame, model = small
-    with pytest.raises(SettingError, match="did you mean idCols"):
+    with pytest.raises(SettingError, match="did you mean 'idCols'"):
         AVF(idCol="x")
     with pytest.raises(SettingError, match="did you mean 'amount'"):
         AVF(ignoreCols=["amuont"]).fit(frame)
@@ -196,3 +196,15 @@ def test_faults_are_named(small):
         AVF(ignoreCols=frame.columns).fit(frame)
     with pytest.raises(DataError, match="lacks columns"):
         model.transform(frame.drop("amount"))
+
+
+def test_feedback_and_numbers_in_text_are_the_same_as_in_process(spark, tmp_path):
+    table = payments(1000)
+    table = table.append_column("digits", table["amount"].cast(pa.string()))
+    table = table.append_column("answer", pa.array([row % 3 == 0 for row in range(1000)]))
+    frame = on_spark(spark, table, tmp_path / "rows.parquet").where("spark_partition_id() >= 0")
+    model = AVF(labelCol="answer").fit(frame).with_feedback(frame.limit(9), "answer")
+    scorer = avf.fit(table, label="answer").with_feedback(table[:9], table["answer"][:9])
+    assert "bins" in model.scorer.columns["digits"]
+    assert added(model.transform(frame)) == expected(scorer, table)
+    assert any("feedback" in (row["avf_reason"] or "") for row in expected(scorer, table))

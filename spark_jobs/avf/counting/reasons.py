@@ -74,7 +74,7 @@ def values_at(rows: Encoded, index: int, positions: np.ndarray) -> pa.Array:
     """The cells as text, with the words that stood where a number could not be read."""
     name = rows.features[index].name
     values = as_text(rows.chunk.values_at(name, positions))
-    if STRAY_PREFIX + name in rows.chunk.schema.names:
+    if rows.chunk.schema.get_field_index(STRAY_PREFIX + name) >= 0:
         return pc.coalesce(as_text(rows.chunk.values_at(STRAY_PREFIX + name, positions)), values)
     return values
 
