@@ -10,6 +10,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from avf.results import Alarm
 from avf.table.values import share_text
 from avf_pipeline.outcome import Outcome
 from avf_pipeline.report import render_report
@@ -89,6 +90,14 @@ def test_a_day_links_to_its_neighbours_and_downloads_but_not_its_model():
     assert {"outliers.csv", "https://airflow.example/run"} <= hrefs
     assert "../../../index.html#set-flights" in hrefs
     assert not any("model" in href for href in hrefs)
+
+
+def test_an_alarm_links_to_all_its_rows():
+    outcome = with_alarms()
+    outcome.files["rejected"] = "/store/reports/flights/day/edition/rejected.csv"
+    outcome.analysis.verdict.alarms.append(Alarm("rejected", "rejected", "Some", rows=7))
+    links = re.findall('href="(.*?)" download>Download (.*?)<', render_report(outcome))
+    assert links == [("alarm-1.csv", "472 rows"), ("rejected.csv", "7 rows")]
 
 
 def test_a_scan_has_no_neighbours_or_answers():

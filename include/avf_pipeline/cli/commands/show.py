@@ -2,33 +2,34 @@
 
 import datetime as dt
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+
+from avf_pipeline.cli.commands import answer_options as shared
 
 if TYPE_CHECKING:
     from avf_pipeline.store import PublishedDay
 
 
 @click.command()
-@click.argument("dataset_file", type=click.Path(path_type=Path))
+@shared.dataset_argument
 @click.option(
     "--date", type=click.DateTime(["%Y-%m-%d"]), help="By default the latest, by the data's date."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print summary.json, or the list as JSON.")
 @click.option("--list", "as_list", is_flag=True, help="List every day, and mark the stale ones.")
-def command(dataset_file: Path, date: dt.datetime | None, as_json: bool, as_list: bool) -> None:
-    """Print a day's published result."""
+def command(named: str, date: dt.datetime | None, as_json: bool, as_list: bool) -> None:
+    """Print a day's published result.
+
+    DATASET is a data set's name or file.
+    """
     from avf.errors import AvfError
-    from avf_pipeline.cli.credentials import use_credentials
     from avf_pipeline.report.terminal import render_text
     from avf_pipeline.report.wording import plain
-    from avf_pipeline.settings import load_dataset
     from avf_pipeline.store import Store, read_outcome, read_summary
 
-    dataset = load_dataset(dataset_file)
-    use_credentials(dataset)
+    dataset = shared.open_dataset(named)
     store = Store(dataset.store)
     if date is None:
         days = store.days(dataset.name)

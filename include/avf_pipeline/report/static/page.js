@@ -26,7 +26,7 @@ document.addEventListener("click", (event) => {
   if (target.matches("[data-close]")) target.closest("dialog").close();
   if (target.matches("aside a[href^='../index.html']")) target.hash = location.hash;
   // Following a section's link would take the filter out of the address.
-  const section = target.matches(".bar a[href^='#']") && byId(target.hash.slice(1));
+  const section = target.matches("a[href^='#']") && byId(target.hash.slice(1));
   if (section) {
     event.preventDefault();
     section.tabIndex = -1;
