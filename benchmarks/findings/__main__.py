@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from avf.model.fitting import fit_summary, summarize_for
+from avf.model.fitting import fit_model, summarize_for
 from avf.options import Options
 from avf.table.rows import Rows
 from benchmarks.findings import faults
@@ -32,7 +32,7 @@ FAULTS: dict[str, Callable[..., faults.Planted]] = {
 def flagged(table: pa.Table, baseline: pa.Table | None) -> set[tuple[int, str]]:
     """The row and each column of every finding."""
     options, known = Options("avf"), Rows.from_table(baseline or table)
-    model = fit_summary(summarize_for(known, options), options, clean=bool(baseline), rows=known)
+    model = fit_model(summarize_for(known, options), options, clean=bool(baseline), rows=known)
     return {
         (chunk.start + position, column)
         for chunk in Rows.from_table(table).chunks

@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 
-from avf.model.fitting import fit_summary, summarize
+from avf.counting.summary import summarize
+from avf.model.fitting import fit_model
 from avf.options import Options
 from avf.table.rows import Rows
 
@@ -15,7 +16,7 @@ def findings(data, baseline=None, chunk_rows=None, sample_rows=1 << 16, kind=Non
         for table in (data, baseline or data)
     )
     summary = summarize(known, options, sample_rows)
-    model = fit_summary(summary, options, clean=baseline is not None, rows=known)
+    model = fit_model(summary, options, clean=baseline is not None, rows=known)
     found = {}
     for chunk in rows.chunks:
         for flags in model.view(chunk).findings(in_sample=baseline is None):

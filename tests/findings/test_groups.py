@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from avf.checks.groups.search import fit_new_keys
-from avf.model.fitting import fit_summary, summarize
+from avf.counting.summary import summarize
+from avf.model.fitting import fit_model
 from avf.options import Options
 from avf.table.rows import Rows
 from benchmarks.findings.faults import dirt
@@ -94,7 +95,7 @@ def test_keys_that_the_baseline_lacks_are_judged_by_their_own_rows():
     today = baskets(2, range(1000, 1100))
     today["country"][3] = "Norway"
     known, rows = (Rows.from_table(pa.table(table)) for table in (baskets(1, range(200)), today))
-    model = fit_summary(summarize(known, Options("avf")), Options("avf"), clean=True)
+    model = fit_model(summarize(known, Options("avf")), Options("avf"), clean=True)
     model = replace(model, checks=[*model.checks, *fit_new_keys(model.checks, rows)])
     (flags,) = model.view(rows.chunks[0]).findings(in_sample=False)
     assert flags.positions.tolist() == [3]

@@ -117,3 +117,12 @@ def test_any_floats_leave_the_sound_rows_alone(changes):
         columns[column][row] = value
     table = dict(zip("abc", (pa.array(column, pa.float64()) for column in columns), strict=True))
     assert {*findings(table, kind="broken_relation")} <= {row for _, row, _ in changes}
+
+
+def test_zeros_that_the_baseline_has_for_unknown_are_not_out_of_order():
+    random = np.random.default_rng(0)
+    cases = random.lognormal(6, 1.5, 3000).astype(int) + 1
+    table = {"cases": cases, "deaths": random.binomial(cases, 0.3)}
+    table["cases"][:9] = 0
+    today = {"cases": [0, 50, 500], "deaths": [40, 60, 100]}
+    assert list(findings(today, table, kind="broken_relation")) == [1]

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from avf.counting.features import Encoded, Feature
 from avf.results import PatternKind
+from avf.table.values import share_text
 
 
 class Check(Protocol):
@@ -47,6 +48,11 @@ class OnColumns:
 
     def columns(self, features: list[Feature]) -> list[str]:
         return list(self.names)
+
+
+def share_of_sample(share: float, rows: int) -> str:
+    """A large table was only sampled, and may have an exception where the sample has none."""
+    return share_text(min(share, 0.9999) if rows > 1000 else share)
 
 
 def pattern_id(kind: PatternKind, columns: list[str]) -> str:

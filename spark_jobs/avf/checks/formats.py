@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.checks import OnColumns
+from avf.checks import OnColumns, share_of_sample
 from avf.checks.shapes import SYMBOL_PATTERNS, shapes
 from avf.checks.spelling import FAR_MORE
 from avf.counting.counts import ValueCounts
@@ -17,7 +17,7 @@ from avf.counting.reasons import LONGEST_VALUE
 from avf.results import PatternKind
 from avf.table.chunks import Chunk
 from avf.table.codes import positions_of
-from avf.table.values import as_text, share_text, without_markers
+from avf.table.values import as_text, without_markers
 
 LONGEST = 64
 """Symbols in a shape. Longer texts are prose, which has no format."""
@@ -151,7 +151,7 @@ class _Column:
         baskets = self._baskets[values].sum() / max(1, self._baskets.sum())
         return max(self.share(values), baskets) <= limit
 
-    def usual(self, labels: pa.DictionaryArray, faulty: float) -> tuple[list[str], float] | None:
+    def usual(self, labels: pa.DictionaryArray, faulty: float) -> tuple[list[str], str] | None:
         """A few labels and their share of the rows, if all others are far rarer."""
         codes = labels.indices.to_numpy()
         usual = {
@@ -165,13 +165,16 @@ class _Column:
         apart = 5 * rest.max() <= shares[list(usual.values())].min(initial=1)
         if rest.sum() > (faulty if apart else SEEN) or rest.max() > RARE:
             return None
-        return list(usual), 1 - float(rest.sum())
+        return list(usual), self._usually(float(rest.sum()))
 
     def trait(self, pattern: str, wanted: bool, words: str, limit: float = 0) -> Iterator[Trait]:
         """The trait, if it is true of nearly all the values."""
         broken = self.matching(pattern) != wanted
         if self.is_rare(broken, limit or self.rare):
-            yield Trait(pattern, wanted, f"{share_text(1 - self.share(broken))} {words}")
+            yield Trait(pattern, wanted, f"{self._usually(self.share(broken))} {words}")
+
+    def _usually(self, odd: float) -> str:
+        return share_of_sample(1 - odd, self._rows.sum())
 
     def _ranked(self, labels: pa.DictionaryArray) -> list[tuple[str, int]]:
         counts = np.bincount(labels.indices, self._rows)
@@ -207,11 +210,11 @@ def _traits(column: _Column) -> Iterator[Trait]:
             yield from column.trait(_PATTERNS[symbol], False, f"have no {_NOUNS[symbol]}")
 
 
-def _one_of(usual: list[str], share: float) -> Trait:
+def _one_of(usual: list[str], share: str) -> Trait:
     listed = " or ".join(filter(None, [", ".join(usual[:-1]), usual[-1]]))
     note = f", where {_WORD} is letters or digits" if _WORD in listed else ""
     pattern = f"^(?:{'|'.join(map(_pattern, usual))})$"
-    return Trait(pattern, True, f"{share_text(share)} look like {listed}{note}")
+    return Trait(pattern, True, f"{share} look like {listed}{note}")
 
 
 def _length(column: _Column) -> Iterator[Trait]:
@@ -221,7 +224,7 @@ def _length(column: _Column) -> Iterator[Trait]:
         # A counter without leading zeros gains a digit after 999.
         if not pc.any(pc.match_substring_regex(column.text, r"^\D*0")).as_py():
             pattern += r"|^\D*(?:99|10)\d*$"
-        yield Trait(pattern, True, f"{share_text(found[1])} have {length} characters")
+        yield Trait(pattern, True, f"{found[1]} have {length} characters")
 
 
 def _marks(column: _Column) -> Iterator[Trait]:

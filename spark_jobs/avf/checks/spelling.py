@@ -16,6 +16,7 @@ SHORT = 6
 """Shorter texts resemble each other by chance."""
 MIN_COMMON = 8
 FAR_MORE = 20
+_WRAPPERS = {"''", '""', "()", "[]", "<>"}
 _LABELS = re.compile(r"\d|(?<=\W)[^\W\d]{1,2}$")
 """The parts that tell things of one kind apart: "Gate 7" is no slip for "Gate 1", nor "Gate B"."""
 
@@ -90,9 +91,14 @@ def _are_siblings(one: str, other: str) -> bool:
     return len(one) == len(other) == 1 or _LABELS.sub("", one) == _LABELS.sub("", other)
 
 
+def _unwrapped(text: str) -> str:
+    """Neither letter case nor quotes and brackets make another value."""
+    return (text[1:-1] if text[0] + text[-1] in _WRAPPERS and len(text) > 2 else text).casefold()
+
+
 def _close(texts: list[str], others: list[str]) -> np.ndarray:
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import cdist
 
-    options = {"processor": str.casefold, "score_cutoff": 1, "dtype": np.uint8}
+    options = {"processor": _unwrapped, "score_cutoff": 1, "dtype": np.uint8}
     return cdist(texts, others, scorer=OSA.distance, **options) <= 1  # type: ignore[call-overload]

@@ -97,7 +97,8 @@ def _slips(groups: Groups, variant: np.ndarray, never: float) -> tuple[np.ndarra
     exposure = np.minimum(groups.exposure[groups.key], groups.mean_exposure)
     taken = np.maximum(elsewhere / max(1, lost.sum()), common / exposure)
     expected = groups.size * groups.share(outvoted) * np.where(variant, 0.5, taken)
-    most = np.maximum(1 + expected + 3 * np.sqrt(expected), never * groups.size)
+    most = np.minimum(1 + expected + 3 * np.sqrt(expected), 2 + NOISE[2] * groups.size)
+    most = np.maximum(most, never * groups.size)
     rarer = variant & (groups.size == 2) & (groups.overall < groups.overall[groups.usual])
     slip = (outvoted & (groups.rows <= most)) | rarer
 

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.checks import OnColumns
+from avf.checks import OnColumns, share_of_sample
 from avf.checks.relations.quantities import Quantity
 from avf.counting.features import Encoded, Feature
 from avf.results import PatternKind
 from avf.table.chunks import Chunk
-from avf.table.values import as_text, number_text, share_text
+from avf.table.values import as_text, number_text
 
 MOST_WEIGHTED = 3
 
@@ -97,6 +97,8 @@ class BrokenFormula(OnColumns):
     names: tuple[str, ...]
     formula: Formula
     share: float
+    tested: int
+    """The rows that `share` is of."""
 
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         return np.flatnonzero(self.formula.broken(self._values(rows.chunk)))
@@ -104,7 +106,7 @@ class BrokenFormula(OnColumns):
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
         formula, name = self.formula, self.names[-1]
         totals = formula.total({q: v[positions] for q, v in self._values(rows.chunk).items()})
-        usual = f"; {share_text(self.share)} of rows agree"
+        usual = f"; {share_of_sample(self.share, self.tested)} of rows agree"
         if len(formula.remainders) == 1:
             totals += formula.remainders[0]
         else:

@@ -8,16 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.checks import OnColumns
+from avf.checks import OnColumns, share_of_sample
 from avf.checks.relations.quantities import DAY, Quantity, seconds
 from avf.counting.features import Encoded, Feature
 from avf.results import PatternKind
+from avf.table.bins import LARGEST
 from avf.table.chunks import Chunk
-from avf.table.values import as_text, share_text
+from avf.table.values import as_text
 
 MOST_ORDERS = 12
 """Of times, and of numbers."""
+SEEN = 0.002
 RARE = 0.015
+"""Times may be out of order this often, in a clean baseline or not, and numbers at most so."""
 FAULTY = 0.05
 """Up to this share of times may be out of order, if they are not the far end of a smooth spread."""
 OVERLAP = {True: 0.02, False: 0.03}
@@ -36,15 +39,18 @@ class OutOfOrder(OnColumns):
     times: bool
     slack: float
     """A date stands for any time of its day."""
-    share: float
+    zero_is_unknown: bool
+    """In the second column, as the baseline shows."""
+    usually: str
 
     def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
         low, high = (_read(rows.chunk, name, self.times) for name in self.names)
-        return np.flatnonzero(high + self.slack < low)
+        found = np.flatnonzero(high + self.slack < low)
+        return found[high[found] != 0] if self.zero_is_unknown else found
 
     def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
         low, high = (as_text(rows.chunk.values_at(name, positions)) for name in self.names)
-        usual = f"; {share_text(self.share)} of rows have them in order"
+        usual = f"; {self.usually} of rows have them in order"
         middle = f" is {self._side} {self.names[0]} = "
         return pc.binary_join_element_wise(f"{self.names[1]} = ", high, middle, low, usual, "")
 
@@ -57,29 +63,36 @@ class OutOfOrder(OnColumns):
 
 
 def fit_orders(sample: Chunk, names: list[str], times: bool, clean: bool) -> list[OutOfOrder]:
-    """Of columns that all hold times, or all numbers. Those that overlap most come first."""
+    """From shuffled rows of times, or of numbers. The columns that overlap most come first."""
     values = np.array([_read(sample, name, times) for name in names]).reshape(-1, sample.count)
     few = values[:, :: sample.count // 256 + 1]
     below = (few[:, None] < few).sum(axis=2)
     mixed = (few[:, None] < few[:, ::-1]).sum(axis=2)
-    others = np.random.RandomState(0).permutation(sample.count)
-    found = []
+    found: list[tuple[float, OutOfOrder]] = []
     for low, high in permutations(range(len(names)), 2):
-        if not times and (below[high, low] > FAULTY * below[low, high] or not mixed[high, low]):
-            continue
-        slack = (
-            DAY - 1 if times and _is_date(sample, names[high]) > _is_date(sample, names[low]) else 0
-        )
-        with np.errstate(invalid="ignore", over="ignore"):
-            gaps = values[high] + slack - values[low]
-        gaps = gaps[np.isfinite(gaps)]
-        overlap = np.count_nonzero(values[high] + slack < values[low, others]) / max(1, len(gaps))
-        if overlap < OVERLAP[times] or not _is_limit(gaps, times, clean, overlap):
-            continue
-        if times or _are_scattered(values[low], values[high]):
-            share = float((gaps >= 0).mean())
-            found.append((-overlap, OutOfOrder((names[low], names[high]), times, slack, share)))
-    return [check for _, check in sorted(found, key=lambda pair: pair[0])[:MOST_ORDERS]]
+        if times or (mixed[high, low] and below[high, low] <= FAULTY * below[low, high]):
+            pair = names[low], names[high]
+            found += _tested(pair, values[low], values[high], times, clean)
+    return [check for _, check in sorted(found, key=lambda pair: -pair[0])[:MOST_ORDERS]]
+
+
+def _tested(
+    names: tuple[str, str], low: np.ndarray, high: np.ndarray, times: bool, clean: bool
+) -> list[tuple[float, OutOfOrder]]:
+    """The check and how far the columns overlap, if the rows bear it out."""
+    slack = DAY - 1 if times and _are_dates(high) and not _are_dates(low) else 0
+    odd = high[high < low]
+    zeros = bool(clean and len(odd) > 2 and np.count_nonzero(odd) < len(odd) / 2)
+    filled = (np.abs(low) < LARGEST) & (np.abs(high) < LARGEST) & ~((high == 0) & zeros)
+    low, high = low[filled], high[filled] + slack
+    # The rows come shuffled, so reversing them pairs each with another.
+    overlap = np.count_nonzero(high < low[::-1]) / max(1, len(low))
+    if overlap < OVERLAP[times] or not _is_limit(high - low, times, clean, overlap):
+        return []
+    if not (times or _are_scattered(low, high)):
+        return []
+    usually = share_of_sample(float((high >= low).mean()), len(low))
+    return [(overlap, OutOfOrder(names, times, slack, zeros, usually))]
 
 
 def _is_limit(gaps: np.ndarray, times: bool, clean: bool, overlap: float) -> bool:
@@ -88,7 +101,7 @@ def _is_limit(gaps: np.ndarray, times: bool, clean: bool, overlap: float) -> boo
     share = len(outside) / max(1, len(inside) + len(outside))
     if len(inside) < (MIN_DIFFERENCES if times else MIN_NUMBERS):
         return False
-    if times and share <= RARE:
+    if times and share <= (SEEN if clean else RARE):
         return True
     if share > (FAULTY if times and not clean else RARE):
         return False
@@ -108,8 +121,7 @@ def _is_limit(gaps: np.ndarray, times: bool, clean: bool, overlap: float) -> boo
 
 def _are_scattered(low: np.ndarray, high: np.ndarray) -> bool:
     """Faults strike anywhere, while a mere tendency gives way among the largest or the smallest."""
-    filled = np.isfinite(low) & np.isfinite(high)
-    middle, odd = low[filled] / 2 + high[filled] / 2, high[filled] < low[filled]
+    middle, odd = low + high, high < low
     if not odd.any():
         return True
     every, faults = np.sort(middle), np.sort(middle[odd])
@@ -122,8 +134,7 @@ def _are_scattered(low: np.ndarray, high: np.ndarray) -> bool:
     return bool(np.abs(apart).max() <= 0.05 + 1.36 / np.sqrt(len(faults)))
 
 
-def _is_date(sample: Chunk, name: str) -> bool:
-    moments = seconds(sample, name)
+def _are_dates(moments: np.ndarray) -> bool:
     return not (moments % DAY > 0).any()
 
 

@@ -85,8 +85,13 @@ def _tested(formula: Formula, values: Values, clean: bool) -> BrokenFormula | No
     shares = [form.broken(few).mean() for form in forms]
     # A loose form can pass for the exact one, so the exact one wins unless it does far worse.
     best = int(shares[0] > shares[-1] + 0.03)
-    if shares[best] < 0.2 and (check := _check(_completed(forms[best], values), values, clean)):
-        return check
+    if shares[best] < 0.2:
+        whole = _completed(forms[best], values)
+        fair = not whole.rounded or _may_be_rounded(
+            whole, {q: v[telling] for q, v in values.items()}
+        )
+        if fair and (check := _check(whole, values, clean)):
+            return check
     plain = len(formula.terms) > 1 and formula.sizes == {1}
     if plain and 0 < formula.target.step < 1 and (extras := _with_extras(formula, few, clean, 0.7)):
         extras = _with_extras(_completed(extras, values), values, clean, 1 - FAULTY)
@@ -172,4 +177,4 @@ def _check(formula: Formula, values: Values, clean: bool) -> BrokenFormula | Non
     telling = len(telling_rows(results))
     if broken.sum() > telling * (RARE if clean or lone or telling < len(results) else FAULTY):
         return None
-    return BrokenFormula(formula.columns, formula, 1 - float(broken.mean()))
+    return BrokenFormula(formula.columns, formula, 1 - float(broken.mean()), len(broken))
