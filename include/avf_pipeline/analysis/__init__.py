@@ -59,7 +59,7 @@ def analyse(
             *filter(None, map(silenced.apply, verdict.of_rejected_rows(rejected, rows.count))),
             *alarms,
         ]
-    found = patterns.not_in_alarms(patterns.patterns_of(state, options, silenced), alarms)
+    found = patterns.not_in_alarms(patterns.patterns_of(state, model, options, silenced), alarms)
     shown, flagged = found[:MOST_SHOWN_PATTERNS], patterns.flagged_rows(state)
     for number, pattern in enumerate(shown, 1):
         pattern.file = f"pattern-{number}"

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from avf.checks import pattern_id
 from avf.counting.summary import Summary
 from avf.model.detector import Model, View
 from avf.results import DayStats
@@ -32,6 +33,12 @@ class Past:
         for flags in self._sample.findings(in_sample=True):
             hits = np.bincount(self.day_of_row[flags.positions], minlength=len(self.days))
             found[flags.pattern] += hits * self._rows / self._sampled
+        # The sample holds values, and not the words that stood in place of one.
+        for name in self.merged.columns:
+            strays = [
+                day.columns[name].strays if name in day.columns else 0 for day in self.days.values()
+            ]
+            found[pattern_id("stray", [name])] = np.array(strays, float)
         return found
 
     def usual_shares(self) -> dict[str, float]:

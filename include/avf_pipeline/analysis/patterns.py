@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from avf.checks import pattern_id
 from avf.counting.reasons import shortened
 from avf.counting.roles import user_columns
+from avf.model.detector import Model
 from avf.options import ROW, Options
 from avf.results import Alarm, Pattern
 from avf.scoring.scores import Found, ScoreState
@@ -18,7 +19,9 @@ from avf_pipeline.analysis.views import cells_of, example_row, rows_numbered
 from avf_pipeline.monitor.verdict import FINDINGS_OF_KIND, Silenced
 
 
-def patterns_of(state: ScoreState, options: Options, silenced: Silenced) -> list[Pattern]:
+def patterns_of(
+    state: ScoreState, model: Model, options: Options, silenced: Silenced
+) -> list[Pattern]:
     """Largest first, and muted ones last."""
     names, patterns = user_columns(state.kept.schema), []
     numbers = sorted({row for found in state.patterns.values() for row, _ in found.examples})
@@ -27,7 +30,7 @@ def patterns_of(state: ScoreState, options: Options, silenced: Silenced) -> list
         examples = [example_row(row, cells[row], found.columns, why) for row, why in found.examples]
         values = [row.cells[names.index(found.columns[0])] or "" for row in examples]
         pattern = Pattern(
-            name, found.kind, found.columns, found.rows, _reason(found, values), examples
+            name, found.kind, found.columns, found.rows, _reason(found, values, model), examples
         )
         if found.kind == "rare_value" and found.rows == len(examples):
             pattern.mute_ids = [f"{name}={value}" for value in dict.fromkeys(values)]
@@ -72,11 +75,16 @@ def flagged_rows(state: ScoreState) -> dict[str, np.ndarray]:
     return {name: np.concatenate(parts) for name, parts in found.items()}
 
 
-def _reason(found: Found, values: list[str]) -> str:
-    if found.kind == "missing":
-        return found.description
-    if found.rows == 1:
+def _reason(found: Found, values: list[str], model: Model) -> str:
+    if found.rows == 1 and found.kind != "missing":
         return found.examples[0][1]
+    # The description is that of the first row's segment, and the pattern has other segments' too.
+    names = (detector.among for detector in model.segments.values())
+    description = found.description.removeprefix(
+        next(filter(found.description.startswith, names), "")
+    )
+    if found.kind == "missing":
+        return description
     if len(found.columns) > 1:
-        return f"{found.description}, as in {found.examples[0][1].partition(': ')[0]}"
-    return f"{found.description}, such as {', '.join(dict.fromkeys(map(shortened, values)))}"
+        return f"{description}, as in {found.examples[0][1].partition(': ')[0]}"
+    return f"{description}, such as {', '.join(dict.fromkeys(map(shortened, values)))}"

@@ -27,7 +27,8 @@ from avf_pipeline.monitor.wording import Words
 
 STRICTNESS = {"low": 1.6, "normal": 1.0, "high": 0.65}
 MOST_ALARMS, MOST_SYMPTOMS = 20, 8
-EXAMPLES = 5
+EXAMPLES = 4
+OF_EVERY_ROW = ("stale", "stale_values", "swap", "level", "unit", "drift", "length", "time_shift")
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,10 @@ class Monitor:
     def _raised(self, incident: Incident, today: Today) -> Raised:
         sample, selection = today.sample, self._selection(incident)
         if selection is None:
-            nothing = sample.take(np.empty(0, np.intp))
-            return Raised(self._alarm(Words(incident, today)), None, nothing, nothing)
+            # Any rows show a fault of a whole column.
+            shown = EXAMPLES * (incident.signal.measure in OF_EVERY_ROW)
+            first = sample.take(np.arange(min(shown, sample.count)))
+            return Raised(self._alarm(Words(incident, today)), None, first, first.slice(0, 0))
         parts = parts_of(selection, today)
         count = partial(_count, [selection, *parts.values()], self.clock)
         counts, examples = self.rows.fold(count, _merge, "Counting an alarm's rows")

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from avf_pipeline.monitor.coincidence import basket_column, is_coincidence
 from avf_pipeline.monitor.diagnosis import swaps, with_time_shifts
 from avf_pipeline.monitor.incident import Incident, Today, incident_of, share_in
@@ -23,6 +21,8 @@ EXPLAINS = {
     **dict.fromkeys(["stale", "stale_values"], SEVERITY),
 }
 """What a fault of the load explains, in any column."""
+SAME_FACT = {"whole": "precision", "odd_shape": "shape", "unit": "level", "commonest": "value"}
+LEVELS = ("level", "unit", "drift")
 WITHIN, SAME = 0.7, 0.8
 """The overlap at which one signal's rows lie within another's, or are the same rows."""
 
@@ -40,7 +40,7 @@ def find_incidents(signals: list[Signal], today: Today) -> list[Incident]:
             incidents.append(candidate)
         elif _is_the_same_in_another_column(cause, candidate):
             cause.columns += [name for name in candidate.columns if name not in cause.columns]
-        else:
+        elif all(_topic(candidate) != _topic(known) for known in (cause, *cause.symptoms)):
             cause.symptoms.append(candidate)
     return sorted(incidents, key=lambda one: SEVERITY.index(one.signal.measure))
 
@@ -66,6 +66,13 @@ def _explains(cause: Incident, other: Incident) -> bool:
     both_tested, alike = cause.has_test and other.has_test, first.measure == second.measure
     if first.measure == "drift" and second.column == first.column:
         return second.measure in OF_THE_MIX
+    if first.start < second.start and first.measure in LEVELS and second.column == first.column:
+        # Day by day, more of a column's values and segments show a move that it made earlier.
+        return (
+            _move_alike(first, second)
+            if second.measure in LEVELS
+            else second.measure in OF_THE_MIX - {"commonest"}
+        )
     if first.start != second.start:
         # A fault that has lasted may reach a new segment, or a new column, on a later day.
         return first.fault and both_tested and alike and share_in(other, cause) >= WITHIN
@@ -87,7 +94,16 @@ def _is_the_same_in_another_column(cause: Incident, other: Incident) -> bool:
         return False
     if cause.has_test and first.measure != "value":
         return min(share_in(other, cause), share_in(cause, other)) >= SAME
-    if first.measure in ("level", "unit", "drift"):
-        moves = [np.log(signal.today / signal.expected) for signal in (first, second)]
-        return first.member == second.member and math.isclose(*moves, rel_tol=0.2)
+    if first.measure in LEVELS:
+        return first.member == second.member and _move_alike(first, second)
     return first.measure in ("absent", "added", "time_shift", "unchanged")
+
+
+def _move_alike(*signals: Signal) -> bool:
+    first, second = (math.log(signal.today / signal.expected) for signal in signals)
+    return math.isclose(first, second, rel_tol=0.25)
+
+
+def _topic(incident: Incident) -> tuple[str, str | None]:
+    measure = incident.signal.measure
+    return SAME_FACT.get(measure, measure), incident.signal.column

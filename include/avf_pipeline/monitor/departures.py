@@ -14,8 +14,8 @@ from avf_pipeline.monitor.series import Family, Rule, Signal, Window, quantile
 ENOUGH_DAYS = 7
 FULL = np.pi / 2
 """A share of 100%, on its scale."""
-SEGMENT_SCORE = 5.5
-"""Of many segments, some score high by chance."""
+SEGMENT_SCORES = {False: 5.5, True: 7.5}
+"""Of many segments some score high by chance, and the more so where such rows are routine."""
 SHORT_EPISODE = 3
 LEAST_PRESENCE = 0.6
 """A measure that fewer of the past days have is not judged."""
@@ -96,14 +96,18 @@ def _judge(
 
     worst = np.where(distance >= step / 2, scores, 0)[:start].max(axis=1, initial=0)
     episode = _worst_episode(worst, rule.score / 2)
-    routine = worst[~episode].max(initial=0)
+    # A change that began before today may show in another member today.
+    still_changing = not rule.fault and episode[-1]
+    routine = worst[~episode | still_changing].max(initial=0)
     thresholds = np.full(len(judged), rule.margin * window.strictness * routine)
     if family.unit == "share" and sign > 0:
         # A share cannot pass 100%, so going from little to all must be enough.
         reach = 0.95 * (FULL - fit.expected[-1]) / fit.deviation[-1]
         capped = (fit.expected[-1] < FULL / 3) & (reach > 1.1 * routine)
         thresholds[capped] = np.minimum(thresholds, reach)[capped]
-    least_score = max(rule.score, SEGMENT_SCORE * bool(family.members[0].segment))
+    least_score = max(
+        rule.score, SEGMENT_SCORES[family.is_routine] * bool(family.members[0].segment)
+    )
     thresholds = np.maximum(thresholds, least_score * caution)
     # One earlier incident must not excuse the next. But a long episode was a normal of its own,
     # and going back to it is a repair.

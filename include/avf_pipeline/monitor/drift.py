@@ -9,8 +9,8 @@ from avf_pipeline.monitor.series import Family, Signal, Window
 STEADY_DAYS, LEAST_DAYS = 5, 8
 LEAST_MOVE = 0.15
 """In the logarithm of the level."""
-LEAST_SCORE = 10
-STEP_RATIO = 1.5
+LEAST_SCORE = 7
+STEP_RATIO = 1.25
 """A step must fit this much worse than the drift, or else it is a change of level."""
 
 
@@ -41,7 +41,7 @@ def drifts(family: Family, window: Window) -> Iterator[Signal]:
         _best(values, (days - days[0])[:, None], flat[which])[0],
     )
     if (
-        abs(move) >= LEAST_MOVE * window.strictness
+        abs(move) >= LEAST_MOVE * max(1, window.strictness)
         and score >= LEAST_SCORE * window.strictness
         and others >= STEP_RATIO * variance
     ):

@@ -149,8 +149,7 @@ class Snapshot:
         if odd.any():
             entities = np.flatnonzero(odd)[np.argsort(-scores[-1, odd], kind="stable")]
             steps = np.diff(changes.values[:, entities[0]], prepend=np.nan)
-            past = steps[:-1, None]
-            usual_step = [float(quantile(past, share)[0]) for share in (0.1, 0.5, 0.9)]
+            low, high = usual_change(changes.values[:, entities[0]]) or (0.0, 0.0)
             signal = Signal(
                 "entity_change",
                 name,
@@ -160,8 +159,8 @@ class Snapshot:
                 False,
                 steps,
                 len(steps) - 1,
-                usual_step[1],
-                (usual_step[0], usual_step[2]),
+                (low + high) / 2,
+                (low, high),
                 "number",
                 details={"values": changes.values[:, entities[0]]},
             )
@@ -174,6 +173,15 @@ class Snapshot:
             "count": len(entities),
             "rows": self.row_numbers(entities[self.rows[-1, entities] >= 0]),
         }
+
+
+def usual_change(values: np.ndarray) -> tuple[float, float] | None:
+    """The range of most of one entity's daily changes before today's."""
+    steps = np.diff(values[:-1])
+    if not np.isfinite(steps).any():
+        return None
+    low, high = np.nanquantile(steps, [0.1, 0.9], method="nearest")
+    return float(low), float(high)
 
 
 def _align(days: list[KeyedRows | None], key: list[str]) -> tuple[np.ndarray, np.ndarray]:

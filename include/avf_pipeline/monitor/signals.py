@@ -24,6 +24,7 @@ NEAR_A_POWER = 0.08
 STUCK = {False: 0.5, True: 0.9}
 """The share of the day, or of a segment, that one value must hold."""
 VANISHED = 0.15
+REPRICED = 0.4
 RESTING = 0.7
 
 
@@ -36,15 +37,28 @@ def find_signals(
         for signal in departures(family, RULES[family.measure], window)
     ]
     for name in profiles.today.columns:
-        for family in _watched(profiles, name, window, options, dated):
-            signals += departures(family, RULES[family.measure], window)
-            grows = snapshot and name in snapshot.changes and snapshot.changes[name].cumulative
-            if family.measure == "level" and not family.members[0].segment and not grows:
-                signals += drifts(family, window)
+        grows = bool(snapshot and name in snapshot.changes and snapshot.changes[name].cumulative)
+        signals += _of_a_column(_watched(profiles, name, window, options, dated), window, grows)
     if snapshot:
         hidden = {*options.sensitive, *options.ignore}
         signals += [signal for signal in snapshot.signals(window) if signal.column not in hidden]
     return [signal for signal in map(_renamed, signals) if _goes_far_enough(signal, profiles)]
+
+
+def _of_a_column(families: Iterator[Family], window: Window, grows: bool) -> list[Signal]:
+    signals: list[Signal] = []
+    for family in families:
+        rule, is_level = (
+            RULES[family.measure],
+            family.measure == "level" and not family.members[0].segment,
+        )
+        # Where other prices than usual have come to lead, a smaller move of the level says why.
+        repriced = is_level and any(signal.measure == "value" for signal in signals)
+        lenient = replace(window, strictness=window.strictness * REPRICED) if repriced else window
+        signals += departures(family, rule, lenient)
+        if is_level and not grows:
+            signals += drifts(family, lenient)
+    return signals
 
 
 def _renamed(signal: Signal) -> Signal:

@@ -7,6 +7,7 @@ import numpy as np
 from avf.counting.reasons import shortened
 from avf.results import MASK
 from avf.table.values import counted, number_text, share_text
+from avf_pipeline.monitor.entities import usual_change
 from avf_pipeline.monitor.incident import Incident, Today
 from avf_pipeline.monitor.measures import empty_hours, usual_hours
 from avf_pipeline.monitor.profile.cells import NUMBER_SHAPES, STRAY, Cells
@@ -98,8 +99,11 @@ class Words:
         signal = signal.details.get("shown", signal)
         value = MASK if signal.column in self.today.sensitive else signal.member.value
         template = MEASURES.get(signal.measure, "share of {column} {measure}")
+        segment = (
+            signal.details["entities"][0] if "values" in signal.details else signal.member.segment
+        )
         return template.format(column=signal.column, measure=signal.measure, value=value) + _where(
-            signal.member.segment
+            segment
         )
 
     def sentence(self) -> str:
@@ -276,12 +280,11 @@ class Words:
 
 def change_text(name: str, values: np.ndarray, entity: Segment) -> str:
     """`values` are one entity's, by day."""
-    *past, step = np.diff(values)
+    step, usual = values[-1] - values[-2], usual_change(values)
     text = f"{name} changed by {_signed(step)} to {number_text(values[-1])}{_where(entity)}"
-    if not np.isfinite(past).any():
-        return text
-    usual = dict.fromkeys(map(_signed, np.nanquantile(past, [0.1, 0.9], method="nearest")))
-    return f"{text}; usually by {' to '.join(usual)}"
+    return (
+        f"{text}; usually by {' to '.join(dict.fromkeys(map(_signed, usual)))}" if usual else text
+    )
 
 
 def _ratio(ratio: float) -> str:
