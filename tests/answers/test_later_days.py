@@ -2,12 +2,24 @@
 
 from pathlib import Path
 
-from tests.answers.support import ok, without_channel
+from tests.answers.support import ok, row_with, without_channel
 from tests.pipeline.support import Project, begin, complete, day, payments, ranked
 
 
 def mark_atlantis(project, verdict):
     ok("feedback", "add", project.file, "--id", "p4-199", "--date", day(4), verdict)
+
+
+def test_the_twin_of_a_row_marked_fine_sinks_until_that_is_undone(project):
+    project.put(5, payments(5, country="Atlantis"))
+    before = project.run(5)
+    assert row_with(before, "p5-199").rank == 1
+    mark_atlantis(project, "--fine")
+    after = project.run(5)
+    assert after.analysis.ranked[0].cells[0] != "p5-199"
+    assert (after.past_precision.answered, after.past_precision.precision) == (1, 0)
+    ok("feedback", "undo", project.file, *after.answers["fine"])
+    assert ranked(project.run(5)) == ranked(before)
 
 
 def test_answers_rewrite_no_published_day_and_no_run_under_way(project):
