@@ -133,6 +133,18 @@ def test_a_worker_killed_mid_job_changes_nothing(bundle, cluster, emr, store, tm
     assert_same_as_in_one_process(attempt, files, tmp_path)
 
 
+def test_distant_executors_get_the_connections_keys_from_the_driver(
+    bundle, cluster, emr, store, tmp_path, monkeypatch
+):
+    spark = {"master": cluster.url, "bundle": bundle, "conf": cluster.conf}
+    connection = add_connection(monkeypatch, emr.endpoint)
+    emr.s3.denies = lambda key, _request: key != "CONNECTION"
+    project = Project(tmp_path / "project", store, spark=spark, aws_conn_id=connection)
+    result = CliRunner().invoke(main, ["doctor", str(project.file), "--job"])
+    assert "read and wrote the store" in result.output
+    assert SECRET not in repr([result.output, *map(cluster.executor_log, ("one", "two"))])
+
+
 @pytest.mark.parametrize("shape", ["one huge file", "10,000 small files"])
 def test_both_workers_share_the_work(shape, bundle, cluster, emr, store, tmp_path, monkeypatch):
     """By the local target, whose executors get the bundle and the connection from the task."""

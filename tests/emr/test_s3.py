@@ -168,7 +168,8 @@ def test_a_stalled_server_has_a_bounded_wait_that_is_reported(monkeypatch, caplo
                     storage.read_bytes(f"s3://stalled/{key}")
         finally:
             server.kill()
-    told = "s3://stalled/first: no answer in 0.1 s; trying again ({} of 5)"
-    assert [line for line in caplog.messages if "s3://" in line] == [
-        told.format(n) for n in (2, 3, 4, 5)
+    steps = [f"trying again ({n} of 5)" for n in (2, 3, 4, 5)] + [
+        "leaving the server alone for 30 s"
     ]
+    told = [line for line in caplog.messages if "s3://" in line]
+    assert told == [f"s3://stalled/first: no answer in 0.1 s; {step}" for step in steps]

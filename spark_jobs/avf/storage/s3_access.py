@@ -132,9 +132,11 @@ class _Watchdog:
             cause = f"the server answered {response[0].status_code}"
         else:
             return
+        uri = request_dict["context"]["uri"]
         if attempts < TRIES:
-            log_retry(request_dict["context"]["uri"], cause, attempts)
+            log_retry(uri, cause, attempts)
         elif timed_out:
+            log.warning("%s: %s; leaving the server alone for %g s", uri, cause, PAUSE_SECONDS)
             self._paused_until = time.monotonic() + PAUSE_SECONDS
 
 
