@@ -13,9 +13,8 @@ from avf.errors import AvfError, StorageError
 from avf_pipeline.report.site import CLEANED_EDITION, no_report, write_index
 from avf_pipeline.report.tables import SCHEMAS, update_tables
 from avf_pipeline.settings import Recipe
-from avf_pipeline.stages.publish import remove_edition_file
 from avf_pipeline.store import WHOLE, Store
-from avf_pipeline.store.editions import is_masked
+from avf_pipeline.store.editions import is_masked, remove_file
 from avf_pipeline.store.lease import Renew, cleaning
 from avf_pipeline.store.manifest import Head, Manifest
 from avf_pipeline.store.open_runs import ABANDONED_AFTER, days_in_use, open_runs
@@ -128,7 +127,7 @@ def _delete(store: Store, files: list[storage.FileInfo], renew: Renew) -> None:
     for file in sorted(files, key=lambda file: file.uri.endswith("/report.html")):
         renew()
         if file.uri.startswith(store.reports):
-            remove_edition_file(file)
+            remove_file(file, CLEANED_EDITION)
         else:
             storage.delete(file.uri)
     _remove_empty_folders(store, files, keep_levels=2)

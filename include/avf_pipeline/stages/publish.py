@@ -24,7 +24,7 @@ from avf_pipeline.stages.score import load_analysis
 from avf_pipeline.stages.validate import load_checks
 from avf_pipeline.store import new_attempt
 from avf_pipeline.store.cache import STAGES, StageCache, Stop
-from avf_pipeline.store.editions import is_masked, unmasked_files
+from avf_pipeline.store.editions import is_masked, remove_file, unmasked_files
 from avf_pipeline.store.manifest import Edition, Manifest, Record, cache_key
 from avf_pipeline.store.run import Faults, Run
 
@@ -42,7 +42,7 @@ def publish(run: Run, schedule: Schedule | None = None) -> None:
             point_at_current(run.store, run.name, day)
             update_tables(run.store, run.name, day)
             for file in unmasked_files(run.store, run.name, day, edition.summary):
-                remove_edition_file(file)
+                remove_file(file, CLEANED_EDITION)
             published[day] = edition
             good_days.note(day, edition)
     run.end_stage("publish", faults, published=published)
@@ -54,13 +54,6 @@ def is_closed_day(run: Run, day: dt.date) -> bool:
     empty = {other for other, found in run.ingested.items() if found.status == "no_data"}
     known = {*run.ingested, *run.deferred}.intersection(run.recipe.window(day))
     return day in empty and is_closed(day, known - empty, known & empty, run.recipe.closed)
-
-
-def remove_edition_file(file: storage.FileInfo) -> None:
-    """The page gives way to one that forwards to the day, so that links to it keep working."""
-    storage.delete(file.uri)
-    if file.uri.endswith("/report.html"):
-        storage.write_bytes(file.uri, CLEANED_EDITION)
 
 
 def bare_outcome(run: Run, day: dt.date, status: Status, headline: str) -> Outcome:

@@ -1,4 +1,4 @@
-"""Finds the editions of a day's report that show a column which is sensitive now."""
+"""Removes editions of a report, and finds those that show a column which is sensitive now."""
 
 import datetime as dt
 import json
@@ -22,6 +22,13 @@ def unmasked_files(store: Store, name: str, day: dt.date, current: str) -> list[
     sensitive = _sensitive_in(content) if content else []
     folders = [uri.removesuffix("summary.json") for uri in others if not is_masked(uri, sensitive)]
     return [file for file in listed if file.uri.startswith(tuple(folders))]
+
+
+def remove_file(file: storage.FileInfo, forwarding_page: bytes) -> None:
+    """A report gives way to a page that forwards to its day, so that links to it keep working."""
+    storage.delete(file.uri)
+    if file.uri.endswith("/report.html"):
+        storage.write_bytes(file.uri, forwarding_page)
 
 
 def _sensitive_in(summary: bytes) -> list[str]:
