@@ -111,6 +111,15 @@ def test_an_interrupted_range_resumes(project):
 
 
 @pytest.mark.slow
+def test_a_large_day_says_that_it_needs_java(project, monkeypatch):
+    monkeypatch.setenv("JAVA_HOME", "/nowhere")
+    project.fill(1, 1).set(worker_limit_mb=0)
+    run = start_run(project.file, 1)
+    assert "Spark needs Java" in run.communicate()[0]
+    assert run.returncode == 1
+
+
+@pytest.mark.slow
 def test_a_store_that_cannot_be_written_gives_a_short_message(project):
     project.fill(1, 1).set(store=f"in/{day(1)}/a.csv", retries=0)
     run = start_run(project.file, 1)

@@ -143,6 +143,7 @@ def test_a_full_disk_is_freed(project, monkeypatch):
         return replace(path, target)
 
     monkeypatch.setattr(Path, "replace", within_capacity)
+    assert "removed 0 files" in avf("clean", project.file).output
     assert avf("clean", project.file, "--keep-days", 1).exit_code == 0
     assert used() < capacity / 2
     assert [found.date for found in Store(project.dataset.store).days("payments")] == [day(6)]

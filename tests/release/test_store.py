@@ -83,13 +83,14 @@ def test_cleaning_keeps_its_reports_and_the_last_copy_of_each_day(file, store, t
 
 
 def test_a_copy_on_s3_needs_nothing_of_the_disk(file, store, tmp_path, bucket, monkeypatch):
+    file.write_text(file.read_text() + "baseline: {days: 2}\n")
     for found in storage.list_files(store.uri):
         storage.copy(found.uri, found.uri.replace(store.uri, f"{bucket}/store"))
     shutil.rmtree(store.uri)
     expire_sources(tmp_path)
     monkeypatch.setenv("AVF_STORE", f"{bucket}/store")
     (outcome,) = run_days(load_dataset(file), [NEXT_DAY])
-    assert outcome.analysis.baseline_days == USABLE
+    assert outcome.analysis.baseline_days == USABLE[-2:]
     assert_released_days_stand(Store(f"{bucket}/store"))
 
 

@@ -37,6 +37,9 @@ def clean(
     dry_run: bool = False,
 ) -> Cleaned:
     store, name = Store(recipe.store), recipe.name
+    # On a full disk, not even a folder for the lease could be made.
+    if not any(storage.list_files(store.at(area, name)) for area in ("manifests", "runs")):
+        return Cleaned([], [], 0, [])
     with nullcontext(lambda: None) if dry_run else cleaning(store, name) as renew:
         running = open_runs(store, name, abandoned_after)
         busy, manifests = days_in_use(running), store.manifests(name)
@@ -67,7 +70,7 @@ def clean(
             _unpublish(store, name, sorted(expired), renew)
             for day in expired - needed:
                 storage.delete(store.manifest_uri(name, day))
-            if manifests:
+            if expired and files:
                 write_index(store, name)
     sensitive = recipe.options.sensitive
     shown = {day: found.published for day, found in manifests.items() if found.published}
@@ -137,7 +140,8 @@ def _unpublish(store: Store, name: str, days: Sequence[str], renew: Renew) -> No
     for day in map(dt.date.fromisoformat, days):
         renew()
         update_tables(store, name, day)
-        storage.write_bytes(store.page(name, day), no_report(name, day))
+        if storage.read_bytes(page := store.page(name, day)) != no_report(name, day):
+            storage.write_bytes(page, no_report(name, day))
 
 
 def _remove_empty_folders(store: Store, files: list[storage.FileInfo], keep_levels: int) -> None:

@@ -16,6 +16,7 @@ def command(dataset_files: tuple[Path, ...], keep_days: int | None, dry_run: boo
     What a published report, a baseline or a running task needs is never removed, and only
     retention removes the last copy of a day's data.
     """
+    from avf.errors import AvfError
     from avf_pipeline.cli.cleaning import clean
     from avf_pipeline.cli.credentials import use_credentials
     from avf_pipeline.cli.local.homes import remove_dead_homes
@@ -37,9 +38,14 @@ def command(dataset_files: tuple[Path, ...], keep_days: int | None, dry_run: boo
         single_files = {name for name in Store(store).datasets() if name.startswith("file-")}
         single_files -= {dataset.name for dataset in datasets}
         datasets += [Dataset(name=name, source=".", store=store) for name in sorted(single_files)]
+    errors = []
     for dataset in datasets:
-        use_credentials(dataset)
-        cleaned = clean(dataset, keep_days or dataset.retention_days, dry_run=dry_run)
+        try:
+            use_credentials(dataset)
+            cleaned = clean(dataset, keep_days or dataset.retention_days, dry_run=dry_run)
+        except AvfError as error:  # The others may still free some space.
+            errors.append(f"{dataset.name}: {error}")
+            continue
         megabytes = sum(file.size for file in cleaned.files) / 1e6
         line = f"{'would remove' if dry_run else 'removed'} {len(cleaned.files):,} files"
         line += f", {megabytes:,.1f} MB"
@@ -54,3 +60,5 @@ def command(dataset_files: tuple[Path, ...], keep_days: int | None, dry_run: boo
                 "before a sensitive column was named; run those days again to mask it",
                 err=True,
             )
+    if errors:
+        raise AvfError("\n".join(errors))
