@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from avf.checks.groups.search import fit_new_keys
 from avf.model.feedback import with_feedback
 from avf.options import Options
 from avf.results import Alarm, Analysis, DayStats, Pattern, ShownRow, Verdict
@@ -47,6 +48,9 @@ def analyse(
     silenced = silenced or Silenced()
     against = choose_baseline(rows, options, baseline, history)
     fitted = model = with_feedback(against.model, *feedback) if feedback else against.model
+    if not against.in_sample:
+        # A baseline knows only its own keys, and today's orders are new.
+        model = replace(model, checks=[*model.checks, *fit_new_keys(model.checks, rows)])
     if against.monitor and against.monitor.snapshot and against.by_change:
         model = ranked_by_change(model, against.monitor.snapshot, against.by_change)
     state = score_rows(rows, model, options, out, in_sample=against.in_sample)

@@ -8,7 +8,7 @@ from avf.model.detector import Model, View
 from avf.options import Options
 from avf.results import Cause
 from avf.table.chunks import Chunk
-from avf_pipeline.monitor.entities import Snapshot
+from avf_pipeline.monitor.snapshot import Snapshot
 from avf_pipeline.monitor.wording import change_text
 
 ODD_SCORE = 6

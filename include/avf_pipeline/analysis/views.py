@@ -29,7 +29,7 @@ def shown_column(table: pa.Table, name: str, options: Options) -> pa.Array:
         return pa.repeat(MASK, len(table))
     column = table[name]
     text = column.cast(pa.string()) if is_text(column.type) else as_text(column)
-    if STRAY_PREFIX + name in table.schema.names:
+    if table.schema.get_field_index(STRAY_PREFIX + name) >= 0:
         return pc.coalesce(table[STRAY_PREFIX + name].cast(pa.string()), text)
     return text
 

@@ -14,7 +14,6 @@ from avf.results import Alarm, Usual
 from avf.table.chunks import Chunk, TableChunk
 from avf.table.rows import Rows
 from avf_pipeline.monitor.causes import find_incidents
-from avf_pipeline.monitor.entities import Snapshot
 from avf_pipeline.monitor.incident import Incident, Today
 from avf_pipeline.monitor.measures import Profiles
 from avf_pipeline.monitor.profile import Profile, profile_rows, sample_rate
@@ -22,6 +21,7 @@ from avf_pipeline.monitor.profile.cells import Clock
 from avf_pipeline.monitor.selection import Selection, repeated_rows
 from avf_pipeline.monitor.series import Window
 from avf_pipeline.monitor.signals import find_signals
+from avf_pipeline.monitor.snapshot import Snapshot
 from avf_pipeline.monitor.spread import parts_of
 from avf_pipeline.monitor.wording import Words
 

@@ -73,6 +73,13 @@ def _explains(cause: Incident, other: Incident) -> bool:
             if second.measure in LEVELS
             else second.measure in OF_THE_MIX - {"commonest"}
         )
+    if (
+        first.start < second.start
+        and first.fault
+        and second.column in cause.columns
+        and second.measure in OF_THE_MIX
+    ):
+        return True
     if first.start != second.start:
         # A fault that has lasted may reach a new segment, or a new column, on a later day.
         return first.fault and both_tested and alike and share_in(other, cause) >= WITHIN

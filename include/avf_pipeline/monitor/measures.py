@@ -12,6 +12,7 @@ from avf.counting.roles import names_things
 from avf_pipeline.monitor.profile import Profile
 from avf_pipeline.monitor.profile.cells import NUMBER_SHAPES, TIME_SHAPES
 from avf_pipeline.monitor.profile.columns import ColumnProfile
+from avf_pipeline.monitor.profile.segments import LEAST_ROWS
 from avf_pipeline.monitor.series import Family, Member, Rule, quantile
 
 BOTH = (1, -1)
@@ -51,6 +52,7 @@ RULES = {
 }
 ONE = [Member()]
 PRECISIONS = {*NUMBER_SHAPES, *TIME_SHAPES}
+INDEX_VALUES, INDEX_NOISE = 8, 0.02
 FEW_CODES = 12
 REGULAR = 0.65
 """A value that is there on so many of the days, as on every working day, may be missed."""
@@ -156,19 +158,59 @@ def of_a_column(profiles: Profiles, name: str) -> Iterator[Family]:
 
     if categories:
         return
-    sized = sums("sized", alike)
-    means = np.where(sized > 0, sums("mean", alike), np.nan)
-    deviations = np.where(sized > 0, sums("deviation", alike), np.nan)
+    yield from _levels(
+        profiles, name, kind, *(sums(each, alike) for each in ("sized", "mean", "deviation"))
+    )
+
+
+def _levels(
+    profiles: Profiles,
+    name: str,
+    kind: str,
+    rows: np.ndarray,
+    means: np.ndarray,
+    deviations: np.ndarray,
+) -> Iterator[Family]:
+    known = rows >= np.where(np.arange(rows.shape[1]), LEAST_ROWS, 1)
+    means, deviations = (np.where(known, each, np.nan) for each in (means, deviations))
     deviation = quantile(deviations[:-1])
     # A small segment may happen to hold one value, which says little of what it could hold.
-    deviation = np.fmax(deviation, 0.7 * deviation[0])
-    deviation[1:] = np.fmax(deviation, deviations[-1])[1:]
-    noise = np.fmax(deviation / np.sqrt(sized.clip(1)), 1e-3)
+    deviation[1:] = np.fmax(np.fmax(deviation, deviations[-1]), 0.7 * deviation[0])[1:]
+    noise = np.fmax(deviation / np.sqrt(rows.clip(1)), 1e-3)
     measure = {"number": "level", "text": "length", "time": "clock"}[kind]
     values = means if kind == "time" else np.exp(means)
     yield from _by_depth(
-        profiles, Family(measure, name, [], values, means, noise, "number", sized[-1])
+        profiles, Family(measure, name, [], values, means, noise, "number", rows[-1])
     )
+    if kind == "number" and (index := _like_for_like(profiles, name, means)) is not None:
+        noise = np.full(index.shape, INDEX_NOISE)
+        yield Family(measure, name, ONE, np.exp(index), index, noise, "number", rows[-1, :1])
+
+
+def _like_for_like(profiles: Profiles, name: str, means: np.ndarray) -> np.ndarray | None:
+    """The level, from the move that most values of another column share, as a price index has it.
+
+    The plain mean also moves with what was bought. None unless this is far steadier.
+    """
+    moves = means - quantile(means[:-1])
+    by = np.array([s[0][0] if len(s) == 1 else "" for s in profiles.today.segments])
+    regular = np.isfinite(moves[:-1]).mean(axis=0) >= 0.3
+    best, least = None, _unsteadiness(means[:, 0]) / 3
+    for column in sorted(set(by) - {"", name}):
+        of_column = moves[:, (by == column) & regular]
+        if of_column.shape[1] >= INDEX_VALUES:
+            index = np.where(
+                np.isfinite(of_column).sum(axis=1) >= INDEX_VALUES, quantile(of_column.T), np.nan
+            )
+            if np.isfinite(index).mean() >= 0.7 and _unsteadiness(index) < least:
+                best, least = index[:, None] + quantile(means[:-1, :1]), _unsteadiness(index)
+    return best
+
+
+def _unsteadiness(levels: np.ndarray) -> float:
+    """How much the change from day to day varies, which a steady drift leaves alone."""
+    steps = np.diff(levels[np.isfinite(levels)], 2)
+    return float(np.quantile(np.abs(steps), 0.7)) if len(steps) >= 5 else np.nan
 
 
 def _by_depth(profiles: Profiles, family: Family) -> Iterator[Family]:

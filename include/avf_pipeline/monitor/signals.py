@@ -11,9 +11,10 @@ from avf.options import Options
 from avf_pipeline.monitor.calendar import follows_calendar
 from avf_pipeline.monitor.departures import departures
 from avf_pipeline.monitor.drift import drifts
-from avf_pipeline.monitor.entities import Snapshot
 from avf_pipeline.monitor.measures import RULES, Profiles, of_a_column, of_the_load
 from avf_pipeline.monitor.series import Family, Signal, Window
+from avf_pipeline.monitor.snapshot import Snapshot
+from avf_pipeline.monitor.snapshot.signals import entity_signals
 
 OF_A_MASKED_COLUMN = {"missing", "shape", "loose_shape", "repeated_ids", "returning_ids", "level"}
 OF_AMOUNTS = {"level", "highest", "lowest"}
@@ -41,7 +42,9 @@ def find_signals(
         signals += _of_a_column(_watched(profiles, name, window, options, dated), window, grows)
     if snapshot:
         hidden = {*options.sensitive, *options.ignore}
-        signals += [signal for signal in snapshot.signals(window) if signal.column not in hidden]
+        signals += [
+            signal for signal in entity_signals(snapshot, window) if signal.column not in hidden
+        ]
     return [signal for signal in map(_renamed, signals) if _goes_far_enough(signal, profiles)]
 
 

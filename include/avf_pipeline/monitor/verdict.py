@@ -135,6 +135,9 @@ def with_checks(
         if failed and 2 * sum(before) >= len(before):
             usual.append(text)
             continue
+        if cause := next((a for a in verdict.alarms if _covers(a, check.column)), None):
+            cause.symptoms.append(text)
+            continue
         since = min((date for date in failed if date > last_passed), default=silenced.date)
         text += f"; since {since}" * (since != silenced.date)
         columns = [check.column] if check.column else []
@@ -158,6 +161,12 @@ def with_checks(
     return replace(
         verdict, review=bool(reasons), headline=headline, reasons=reasons, alarms=joined.alarms
     )
+
+
+def _covers(alarm: Alarm, column: str | None) -> bool:
+    """Whether an alarm that stands already speaks of the column."""
+    in_symptoms = any(symptom.startswith(f"{column} ") for symptom in alarm.symptoms)
+    return not alarm.muted and (column in alarm.columns or in_symptoms)
 
 
 def _line(pattern: Pattern) -> str:

@@ -7,11 +7,11 @@ import numpy as np
 from avf.counting.reasons import shortened
 from avf.results import MASK
 from avf.table.values import counted, number_text, share_text
-from avf_pipeline.monitor.entities import usual_change
 from avf_pipeline.monitor.incident import Incident, Today
 from avf_pipeline.monitor.measures import empty_hours, usual_hours
 from avf_pipeline.monitor.profile.cells import NUMBER_SHAPES, STRAY, Cells
 from avf_pipeline.monitor.profile.segments import Segment
+from avf_pipeline.monitor.snapshot.changes import usual_change
 
 KINDS = {
     "stale_values": "stale",

@@ -63,7 +63,7 @@ class Cells:
 
     @cached_property
     def kind(self) -> Kind:
-        if self.name not in self.chunk.schema.names:
+        if self.chunk.schema.get_field_index(self.name) < 0:
             return "empty"
         kind = plain_type(self.chunk.schema.field(self.name).type)
         if is_number(kind):
