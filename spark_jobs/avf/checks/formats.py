@@ -22,8 +22,8 @@ from avf.table.values import as_text, without_markers
 LONGEST = 64
 """Symbols in a shape. Longer texts are prose, which has no format."""
 LEARNED_VALUES = 1 << 13
-MIN_VALUES = 20
-"""With fewer different values a column is a list of categories, and has no format."""
+MIN_VALUES = 12
+"""A column that nearly always holds one of fewer values is a list of categories, with no format."""
 MOST_SHAPES = 4
 RARE = 0.015
 """A format that holds more of the rows than this is one of the column's own..."""
@@ -69,7 +69,7 @@ class BadFormat(OnColumns):
     ) -> "BadFormat | None":
         """`counts` are of all the baseline's rows, where the column was counted."""
         column = _Column(sample, name, clean)
-        if len(column.text) < MIN_VALUES or column.shape.endswith("…"):
+        if column.variety < MIN_VALUES or column.shape.endswith("…"):
             return None
         traits = list(_traits(column))
         if not traits:
@@ -129,6 +129,7 @@ class _Column:
         codes, size = levels.codes, len(levels.values)
         rows = np.bincount(codes, minlength=size) * np.asarray(levels.text.is_valid())
         self.rare = SEEN if clean else RARE
+        self.variety = float(rows.sum()) ** 2 / max(1, rows @ rows)
         chosen = np.flatnonzero(rows)
         chosen = chosen[:: len(chosen) // LEARNED_VALUES + 1]
         self.text, self._rows = levels.text.take(chosen), rows[chosen]
@@ -238,7 +239,9 @@ def _marks(column: _Column) -> Iterator[Trait]:
         apart, anywhere = f".{'.+'.join(map(_pattern, tried))}.", ".*".join(map(_pattern, tried))
         if found := [t for p in (apart, anywhere) for t in column.trait(p, True, words, FAULTY)]:
             marks, traits = tried, found
-    yield from traits[:1]
+    # One separator is a habit of many codes, and no rule.
+    if len(marks) > 1 or marks == ["@"]:
+        yield traits[0]
 
 
 def _punctuation(column: _Column) -> Iterator[Trait]:

@@ -28,7 +28,7 @@ LOW_NOISE = 0.01
 SMALL_KEY = 8
 PEERS = 10
 """A small key is held to the rule only if this many other small keys follow it."""
-VISITS = 200
+VISITS = {True: 15, False: 30}
 """A key that came this many separate times shows its own values, even under a loose rule."""
 NEVER = 0.002
 """Among rows that are their own baseline, so small a share of a key is always a slip."""
@@ -55,7 +55,7 @@ def weigh(
         strict = _are_supported(groups, slip, clean)
     elif loose:
         slip &= variant | (groups.rows <= np.maximum(1, never * groups.size))
-        strict = _speak_for_themselves(groups, slip, _visits(sample, rule.key, groups))
+        strict = _speak_for_themselves(groups, slip, _visits(sample, rule.key, groups), clean)
     else:
         return None
     flagged = slip & (strict[groups.key] | (variant & loose))
@@ -131,6 +131,8 @@ def _noise_limit(rule: Dependency, groups: Groups, complete: bool) -> float:
     room = np.clip(groups.sizes - 3, 0, 10).sum() * complete
     shown = room >= (50 if rule.texts == 2 and groups.sizes.max() > KEY_WEIGHT else 200)
     named = rule.column_kind == "text" and rule.varied and np.count_nonzero(groups.sizes > 1) >= 50
+    # A flag or a score that most keys share changes often enough without any mistake.
+    shown = shown and (rule.varied or rule.column_kind == "text")
     return min(NOISE[rule.texts], 1 if shown or (named and complete) else LOW_NOISE)
 
 
@@ -144,10 +146,13 @@ def _are_supported(groups: Groups, slip: np.ndarray, clean: bool) -> np.ndarray:
     return enough & ~erratic & (5 * (groups.sizes - agreeing - slips) <= groups.sizes)
 
 
-def _speak_for_themselves(groups: Groups, slip: np.ndarray, visits: np.ndarray) -> np.ndarray:
+def _speak_for_themselves(
+    groups: Groups, slip: np.ndarray, visits: np.ndarray, clean: bool
+) -> np.ndarray:
     # A key with several usual values needs more visits to show that it has no other.
-    needed = VISITS * groups.by_key(~slip) ** 2
-    return (visits >= needed) & (groups.by_key(groups.rows * slip) <= LOW_NOISE * groups.sizes)
+    needed = VISITS[clean] * groups.by_key(~slip) ** 4
+    slips = groups.by_key(groups.rows * slip)
+    return (visits >= needed) & (slips <= np.maximum(not clean, LOW_NOISE * groups.sizes))
 
 
 def _visits(sample: Chunk | None, key: str, groups: Groups) -> np.ndarray:

@@ -110,7 +110,7 @@ def _is_limit(gaps: np.ndarray, times: bool, clean: bool, overlap: float) -> boo
     if not len(outside):
         # Numbers that never come near each other may just differ in size.
         return bool(overlap > 0.3 or (gaps < np.median(inside) / 10).mean() >= 0.03)
-    if not times and overlap < 0.1 and len(outside) < MIN_DIFFERENCES:
+    if not times and overlap < 0.25 and len(outside) < MIN_DIFFERENCES:
         return False
     reach = np.median(outside)
     # Clock times that pass midnight fall far outside, and are in order all the same.
