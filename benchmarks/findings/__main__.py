@@ -11,10 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from avf.model.fitting import fit_model, summarize_for
-from avf.options import Options
-from avf.table.rows import Rows
 from benchmarks.findings import faults
+from benchmarks.findings.checking import flagged
 from benchmarks.findings.tables import TABLES
 from benchmarks.tables import SHARED_DATA
 
@@ -27,19 +25,6 @@ FAULTS: dict[str, Callable[..., faults.Planted]] = {
     "order": faults.swaps,
     "3% dirty": faults.dirt,
 }
-
-
-def flagged(table: pa.Table, baseline: pa.Table | None) -> set[tuple[int, str]]:
-    """The row and each column of every finding."""
-    options, known = Options("avf"), Rows.from_table(baseline or table)
-    model = fit_model(summarize_for(known, options), options, clean=bool(baseline), rows=known)
-    return {
-        (chunk.start + position, column)
-        for chunk in Rows.from_table(table).chunks
-        for flags in model.view(chunk).findings(in_sample=not baseline)
-        for position in flags.positions.tolist()
-        for column in flags.columns
-    }
 
 
 def trial(table: pa.Table, fault: str, targets: Sequence[Any], alone: bool, seed: int) -> list[int]:

@@ -106,3 +106,8 @@ def test_small_baskets_are_found_in_a_table_far_larger_than_its_sample():
     table = clinics(0, 15_000, 4).select(["clinic_id", "city"]).to_pydict()
     table["city"][50_001] = table["city"][0]
     assert list(findings(table, sample_rows=4096)) == [50_001]
+
+
+def test_a_second_basket_of_one_line_is_no_slip():
+    table = baskets(1, [*range(100), 7])
+    assert findings({name: cells[:-6] for name, cells in table.items()}) == {}

@@ -113,7 +113,7 @@ def _is_clock(sample: Chunk, feature: Feature) -> bool:
     numbers = sample.numbers(feature.name).astype(np.float64)
     steps = np.diff(numbers[np.isfinite(numbers)])
     changes = np.count_nonzero(steps)
-    return bool(0 < changes <= feature.missing and np.count_nonzero(steps == 1) >= changes / 2)
+    return bool(0 < changes <= len(steps) / 5 and np.count_nonzero(steps == 1) > 2 * changes / 3)
 
 
 def _next_to_usual_hours(chunk: Chunk, feature: Feature) -> np.ndarray:

@@ -30,6 +30,9 @@ PEERS = 10
 """A small key is held to the rule only if this many other small keys follow it."""
 VISITS = {True: 15, False: 30}
 """A key that came this many separate times shows its own values, even under a loose rule."""
+SURPRISES = 0.001
+MANY_VISITS = 200
+"""Needed instead where over that share of such keys' rows were the first of a second value."""
 NEVER = 0.002
 """Among rows that are their own baseline, so small a share of a key is always a slip."""
 
@@ -53,6 +56,9 @@ def weigh(
     firm = blocks <= large * (SPLIT_KEYS_AMONG_SLIPS if outnumbered else SPLIT_KEYS[clean])
     if firm and groups.share(lone) <= _noise_limit(rule, groups, complete and even):
         strict = _are_supported(groups, slip, clean)
+        if sample and not clean and _names_baskets(sample, rule.column):
+            # A second visit is another basket, however small.
+            strict &= _visits(sample, rule.key, groups) <= 1
     elif loose:
         slip &= variant | (groups.rows <= np.maximum(1, never * groups.size))
         strict = _speak_for_themselves(groups, slip, _visits(sample, rule.key, groups), clean)
@@ -149,9 +155,14 @@ def _are_supported(groups: Groups, slip: np.ndarray, clean: bool) -> np.ndarray:
 def _speak_for_themselves(
     groups: Groups, slip: np.ndarray, visits: np.ndarray, clean: bool
 ) -> np.ndarray:
+    slips, least = groups.by_key(groups.rows * slip), VISITS[clean]
+    # In a clean baseline, each key with one exception would have been a false finding.
+    seen = visits >= least
+    surprises = np.count_nonzero(seen & (groups.sizes - groups.rows[groups.first] == 1))
+    if clean and surprises > max(1, SURPRISES * groups.sizes[seen].sum()):
+        least = MANY_VISITS
     # A key with several usual values needs more visits to show that it has no other.
-    needed = VISITS[clean] * groups.by_key(~slip) ** 4
-    slips = groups.by_key(groups.rows * slip)
+    needed = least * groups.by_key(~slip) ** 4
     return (visits >= needed) & (slips <= np.maximum(not clean, LOW_NOISE * groups.sizes))
 
 
@@ -167,3 +178,9 @@ def _never_return(sample: Chunk, key: str) -> bool:
     """Hardly a key came at two moments, so the baseline says nothing of a key's next time."""
     returning = int(np.count_nonzero(count_visits(sample, key) > 1))
     return bool(timestamps(sample)) and returning < min(PEERS, len(sample.levels(key).values) / 2)
+
+
+def _names_baskets(sample: Chunk, column: str) -> bool:
+    """Nearly every value came at one moment only, as an invoice's number does."""
+    visits = count_visits(sample, column)
+    return bool(timestamps(sample) and (visits[visits > 0] == 1).mean() > 0.9)
