@@ -56,7 +56,7 @@ def weigh(
     firm = blocks <= large * (SPLIT_KEYS_AMONG_SLIPS if outnumbered else SPLIT_KEYS[clean])
     if firm and groups.share(lone) <= _noise_limit(rule, groups, complete and even):
         strict = _are_supported(groups, slip, clean)
-        if sample and not clean and _names_baskets(sample, rule.column):
+        if sample and (_never_return(sample, rule.key) or _names_baskets(sample, rule.column)):
             # A second visit is another basket, however small.
             strict &= _visits(sample, rule.key, groups) <= 1
     elif loose:
