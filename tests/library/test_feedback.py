@@ -110,3 +110,22 @@ def test_twins_of_a_dismissed_combination_sink():
     assert flagged(model, orders(50, 2, **odd)) > 0.9
     assert flagged(taught, orders(50, 2, **odd)) < 0.2
     assert flagged(taught, orders(50, 2, country="DE", currency="PLN")) > 0.9
+
+
+NUMBERS = st.none() | st.floats() | st.integers(-3, 3).map(float)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=25)
+@given(
+    rows=st.lists(
+        st.tuples(NUMBERS, st.none() | st.sampled_from("abcd"), st.booleans()), min_size=2
+    ),
+    copies=st.sampled_from([1, 7]),
+)
+def test_any_cells_and_answers_give_finite_scores_and_a_threshold(rows, copies):
+    x, z, answers = zip(*rows * copies, strict=True)
+    table = pa.table({"x": pa.array(x, pa.float64()), "z": pa.array(z, pa.string())})
+    half = len(table) // 2
+    taught = avf.fit(table[:half]).with_feedback(table[half:], answers[half:])
+    assert np.isfinite([taught.lower, *taught.score(table)["avf_score"].to_numpy()]).all()
