@@ -90,8 +90,8 @@ class Feedback:
         ]:
             moved = np.flatnonzero((-moves if is_outlier else moves) >= NOTED_MOVE)
             alike = answers[:, self.is_outlier == is_outlier]
-            counts = self.trees.neighbours(matrix[:, moved], alike) if len(moved) else []
-            for row, count in zip(moved, map(int, counts), strict=True):
+            counts = self.trees.neighbours(matrix[:, moved], alike)
+            for row, count in zip(moved, counts.tolist(), strict=True):
                 text = f"moved {way} by feedback: like {count:,} of {counted(alike.shape[1], noun)}"
                 cause, others = Cause([], text, count, alike.shape[1]), causes[row][:2]
                 causes[row] = [cause, *others] if is_outlier else [*others, cause]

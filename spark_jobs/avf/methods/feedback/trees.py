@@ -76,7 +76,7 @@ class Trees:
         shared = np.zeros((matrix.shape[1], others.shape[1]), np.uint8)
         for mine, theirs in zip(self._leaves_of(matrix), self._leaves_of(others), strict=True):
             shared += mine[:, None] == theirs
-        return (shared > shared.max(axis=1, keepdims=True) // 2).sum(axis=1)
+        return (shared > shared.max(axis=1, keepdims=True, initial=0) // 2).sum(axis=1)
 
     def _leaves_of(self, matrix: np.ndarray) -> np.ndarray:
         leaves = np.empty((self.splits.tables, matrix.shape[1]), np.uint16)

@@ -102,7 +102,8 @@ def _squared_distances(mine: _Oddity, theirs: _Oddity) -> np.ndarray:
     squares = np.square(mine.size[:, None] - theirs.size)
     if mine.values is not None and theirs.values is not None:
         numbered = {value: at for at, value in enumerate(theirs.values)}
-        one, other = (np.array([numbered.get(v, -1) for v in o.values]) for o in (mine, theirs))
+        one = np.array([numbered.get(value, -1) for value in mine.values])
+        other = np.array([numbered[value] for value in theirs.values])
         squares += 2 * np.outer(mine.size, theirs.size) * (one[:, None] != other)
     return squares
 
