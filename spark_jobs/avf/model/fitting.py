@@ -78,7 +78,7 @@ def fit_model(
     model = Model(
         options.method,
         summary.rows,
-        populations.fit(sample, rows),
+        populations.fit(sample),
         skipped,
         options.sensitive,
         segment_by,

@@ -41,10 +41,10 @@ class Populations:
     segments: list[str]
     clean: bool = False
 
-    def fit(self, sample: Encoded, rows: Rows | None = None) -> Detector:
+    def fit(self, sample: Encoded) -> Detector:
         method = method_named(self.options.method)
         fitted = method.fit(sample, self.options, max(1, len(self.segments)))
-        checks = fit_checks(sample, self.clean, rows) if self.options.findings else []
+        checks = fit_checks(sample, self.clean) if self.options.findings else []
         return Detector(sample.features, fitted, checks)
 
     def fit_segments(self, sample: Encoded) -> dict[str, Detector]:
@@ -65,7 +65,7 @@ class Populations:
             found = [feature_from(name, summary.columns[name], inner) for name in names]
             features = [feature for feature in found if isinstance(feature, Feature)]
             if len(features) == len(found):
-                detector = self.fit(Encoded(features, TableChunk(summary.sample)), rows)
+                detector = self.fit(Encoded(features, TableChunk(summary.sample)))
                 scale = total / rows.count if isinstance(detector.method, Avf) else 1.0
                 among = segment_name(by, value, sensitive=False)
                 detectors[value] = replace(detector, scale=scale, among=among)
