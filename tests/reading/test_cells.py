@@ -94,6 +94,11 @@ def test_a_stray_leaves_the_column_numeric(read, small_pieces, stray):
     assert f"data.csv, row 1,001: {stray!r} in column x" in result.notices
 
 
+def test_integers_that_name_things_have_no_strays(read):
+    result = read("InvoiceNo,n\n" + "536379,1\n" * 500 + "C536379,x\n")
+    assert result.types == {"InvoiceNo": "string", "n": "int64", "avf_stray:n": "string"}
+
+
 def test_an_impossible_date_is_a_stray(read):
     result = read(as_file(["2026-01-31", "2026-02-30", "2026-02-01"]))
     assert result.columns["x"] == [JAN_31, None, FEB_1]

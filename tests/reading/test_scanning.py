@@ -90,6 +90,23 @@ def test_a_long_id_beside_empty_cells_is_exact_in_every_output(scan):
         assert str(BIG) in (day.out / name).read_text()
 
 
+def test_a_long_decimal_and_a_code_past_floats_are_published_as_written(scan):
+    amounts = ["1234567890123456.78", "12345678901.5", "0.25"]
+    day = scan(lines("amount,n", map(",".join, zip(amounts, ["1", "inf", "12e345"], strict=True))))
+    assert (day.column("amount"), day.column("n")) == (amounts, ["1", "inf", "12e345"])
+
+
+def test_a_boolean_column_of_nothing_but_markers_is_missing(scan):
+    before = lines("paid,n", ["true,1", "false,1", "NA,1"] * 40)
+    day = scan(lines("paid,n", ["NA,1"] * 40), "--method", "avf", baseline=before)
+    assert set(day.column("avf_score")) == {"160"}
+
+
+def test_a_huge_cell_does_not_swell_the_summary(scan):
+    day = scan(lines("note,n", ["x" * 2_000_000 + ",1", *["a,1"] * 200]))
+    assert max((day.out / n).stat().st_size for n in ("summary.json", "report.html")) < 1_000_000
+
+
 def test_a_stray_word_is_a_finding(scan):
     day = scan(lines("amount,kind", [f"{n}.5,a" for n in range(500)] + ["N/A,a", ",a", "oops,a"]))
     [stray] = [row for row in day.rows("findings") if row["kind"] == "stray"]

@@ -82,7 +82,8 @@ def _score(
     done = last.rows_done_in(copy) if last else 0
     try:
         converted = _convert(spec, baseline, name, copy)
-        absent = [c for c in baseline.model.columns if c not in converted.arrow_schema.names]
+        present = set(converted.arrow_schema.names)
+        absent = [column for column in baseline.model.columns if column not in present]
         if converted.parts and absent == baseline.model.columns:
             raise DataError(f"it has none of the model's columns, such as {absent[0]!r}")
         if converted.parts and absent:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from avf.counting.roles import names_things
 from avf.errors import DataError
 from avf.results import MASK
 from avf.table.values import counted
@@ -97,7 +98,7 @@ class Columns:
                 yield "Times without a zone were taken as UTC in {}, where others have one."
         elif reading.kind == "text" and name not in self.settings.types:
             values = evidence[Seen.NUMBER] - evidence[Seen.HUGE] + evidence[Seen.DATE]
-            is_codes = evidence[Seen.CODE] > RARE_SHARE * evidence.filled
+            is_codes = evidence[Seen.CODE] > RARE_SHARE * evidence.filled or names_things(name)
             if 2 * values > evidence.filled and not is_codes:
                 yield (
                     "Read {} as text, though most cells are numbers or dates"

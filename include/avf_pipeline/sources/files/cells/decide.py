@@ -6,6 +6,7 @@ from typing import Literal
 
 import pyarrow as pa
 
+from avf.counting.roles import names_things
 from avf_pipeline.settings.read import ColumnType, ReadSettings
 from avf_pipeline.sources.files.cells.evidence import Seen, TypeCounts
 
@@ -58,7 +59,7 @@ EXACT = pa.decimal256(76, 38)
 
 
 def decide(columns: Mapping[str, TypeCounts], settings: ReadSettings) -> dict[str, Reading]:
-    kinds = {name: _kind(seen, settings.types.get(name)) for name, seen in columns.items()}
+    kinds = {name: _kind(name, seen, settings.types.get(name)) for name, seen in columns.items()}
     # A column that leaves its convention open follows the others of its table.
     numbers = _pooled(columns[name] for name in columns if kinds[name].kind == "number")
     dates = _pooled(columns[name] for name in columns if kinds[name].kind == "date")
@@ -79,7 +80,7 @@ def decide(columns: Mapping[str, TypeCounts], settings: ReadSettings) -> dict[st
     return readings
 
 
-def _kind(evidence: TypeCounts, wanted: ColumnType | None) -> Reading:
+def _kind(name: str, evidence: TypeCounts, wanted: ColumnType | None) -> Reading:
     filled = evidence.filled
     if wanted == "text":
         return TEXT
@@ -88,7 +89,7 @@ def _kind(evidence: TypeCounts, wanted: ColumnType | None) -> Reading:
         return DURATION if wanted == "number" else TIME
     if not wanted and _outweigh(clocks, filled, STRAY_SHARE):
         return TIME if _is_time_of_day(evidence) else DURATION
-    if wanted == "number" or (wanted is None and _is_numeric(evidence)):
+    if wanted == "number" or (wanted is None and _is_numeric(name, evidence)):
         return Reading("number", pa.float64())
     if wanted == "date" or _outweigh(evidence[Seen.DATE], filled, STRAY_SHARE):
         return Reading("date", _date_type(evidence))
@@ -114,7 +115,7 @@ def _is_time_of_day(evidence: TypeCounts) -> bool:
     )
 
 
-def _is_numeric(evidence: TypeCounts) -> bool:
+def _is_numeric(name: str, evidence: TypeCounts) -> bool:
     fractions = evidence[Seen.FRACTION] + _unsettled_numbers(evidence)
     if len(evidence.units) > 1 or evidence[Seen.CODE] > fractions:
         return False
@@ -126,6 +127,8 @@ def _is_numeric(evidence: TypeCounts) -> bool:
         return _outweigh(evidence[Seen.NUMBER], evidence.filled, STRAY_SHARE)
     if fractions:
         return False
+    if evidence[Seen.WORD] and evidence[Seen.NUMBER] and names_things(name):
+        return False  # Among invoice numbers, C536379 is one more.
     integers = evidence[Seen.NUMBER] - evidence[Seen.HUGE]
     return _outweigh(integers, evidence.filled, STRAY_SHARE_AMONG_INTEGERS)
 
