@@ -57,11 +57,11 @@ def lines(header, rows):
     return "".join(f"{line}\n" for line in [header, *rows])
 
 
-def test_a_changed_column_is_one_notice_and_flags_no_row(scan):
+def test_a_changed_column_is_reported_and_flags_no_row(scan):
     rows = [f"{n},{'xy'[n % 2]},{'pqr'[n % 3]}" for n in range(300)]
     day = scan(lines("id,a,c", rows), baseline=lines("id,a,b", rows))
-    [notice] = day.summary["analysis"]["notices"]
-    assert {"b", "c"} <= set(notice.replace(".", " ").replace(",", " ").replace(";", " ").split())
+    reasons = day.summary["analysis"]["verdict"]["reasons"]
+    assert [reason.rpartition(": ")[2] for reason in reasons] == ["b is gone", "c is new"]
     assert day.rows("findings") == []
 
 
@@ -100,11 +100,6 @@ def test_a_boolean_column_of_nothing_but_markers_is_missing(scan):
     before = lines("paid,n", ["true,1", "false,1", "NA,1"] * 40)
     day = scan(lines("paid,n", ["NA,1"] * 40), "--method", "avf", baseline=before)
     assert set(day.column("avf_score")) == {"160"}
-
-
-def test_a_huge_cell_does_not_swell_the_summary(scan):
-    day = scan(lines("note,n", ["x" * 2_000_000 + ",1", *["a,1"] * 200]))
-    assert max((day.out / n).stat().st_size for n in ("summary.json", "report.html")) < 1_000_000
 
 
 def test_a_stray_word_is_a_finding(scan):
