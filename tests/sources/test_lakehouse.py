@@ -36,7 +36,7 @@ def test_a_day_is_the_live_rows_of_one_snapshot(kind, anywhere):
     live = [row for row in rows_of(2).to_pylist() if row["country"] != "DE"]
     assert outcome.rows.received == len(live)
     assert ",DE," not in ranked(outcome)
-    assert lake.snapshot in outcome.notices[0]
+    assert lake.snapshot in outcome.inputs[0].name
     assert lake.snapshot.encode() in storage.read_bytes(outcome.files["report"])
 
 

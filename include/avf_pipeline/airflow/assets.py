@@ -13,9 +13,9 @@ def with_assets(dataset: Dataset, clock: Any) -> Any:
     """The DAG's schedule, given its timetable or None."""
     if not dataset.asset:
         return clock
-    # A reference, since a second definition under another name would deactivate the producer's.
+    # Not Asset.ref: Airflow 3.3 gives a run none of the events of an asset that it only refers to.
     assets = AssetAll(
-        *(Asset.ref(uri=name) if "://" in name else Asset.ref(name=name) for name in dataset.asset)
+        *(Asset(name=asset.name, uri=asset.uri or asset.name) for asset in dataset.asset)
     )
     return AssetOrTimeSchedule(timetable=clock, assets=assets) if clock else assets
 

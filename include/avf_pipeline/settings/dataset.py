@@ -68,6 +68,13 @@ class BaselineSettings(_Settings):
         return self
 
 
+class AssetName(_Settings):
+    """An Airflow asset, as its producer declares it."""
+
+    name: str = Field(min_length=1)
+    uri: str | None = None
+
+
 class Recipe(_Settings):
     """The settings that decide a result. They are all that the stages and the Spark job see."""
 
@@ -174,7 +181,7 @@ class Dataset(Recipe):
 
     description: str = ""
     suite: str | None = None
-    asset: tuple[str, ...] = ()
+    asset: tuple[AssetName, ...] = ()
     schedule: Literal["daily", "manual"] = "daily"
     """By the clock. With an asset it is `manual` unless it is given."""
     run_at: dt.time = dt.time()
@@ -196,9 +203,9 @@ class Dataset(Recipe):
     def _assets_replace_the_clock(cls, keys: Any) -> Any:
         if not (isinstance(keys, dict) and (asset := keys.get("asset"))):
             return keys
-        return (
-            {"schedule": "manual"} | keys | {"asset": [asset] if isinstance(asset, str) else asset}
-        )
+        listed = asset if isinstance(asset, list | tuple) else [asset]
+        assets = [{"name": each} if isinstance(each, str) else each for each in listed]
+        return {"schedule": "manual"} | keys | {"asset": assets}
 
     @field_validator("suite")
     @classmethod

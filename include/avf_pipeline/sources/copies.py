@@ -24,7 +24,6 @@ def convert_copy(
     done = convert(files, out, settings, engine, in_place=True, sensitive=sensitive)
     if files:
         done.inputs = [InputFile(name=files[0].name, first_row=0, rows=done.received)]
-        done.notices.insert(0, f"Read from {files[0].name}.")
     return done
 
 
