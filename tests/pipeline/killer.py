@@ -1,4 +1,4 @@
-"""Runs day 3 of a data set, killing each stage halfway through its 1st write, then its 2nd, ...
+"""Runs day 3 of a data set, killing each task halfway through its 1st write, then its 2nd, ...
 
 After each kill, what is published must be whole: the old result or the new one. It forks, so that
 dozens of kills cost one start of Python, and so it is a program of its own, with no threads.
@@ -10,31 +10,16 @@ import signal
 import sys
 from pathlib import Path
 
-import avf_pipeline.stages.validate.gx.checks  # noqa: F401
 from avf import storage
-from avf.table.engine import Threads
 from avf_pipeline.cluster import job
 from avf_pipeline.settings import load_dataset
-from avf_pipeline.stages.evaluate import evaluate
-from avf_pipeline.stages.ingest import ingest
-from avf_pipeline.stages.plan import plan
-from avf_pipeline.stages.publish import publish
-from avf_pipeline.stages.validate import validate
+from avf_pipeline.stages.workflow import Workflow
 from avf_pipeline.store import Store, read_outcome
 from avf_pipeline.store.run import Run
 from tests.pipeline.support import day
 
-STAGES = {
-    "ingest": lambda run: ingest(run, Threads()),
-    "validate": lambda run: validate(run, Threads()),
-    "plan": plan,
-    "score": lambda run: job.main(run.spec, Threads()),
-    "evaluate": evaluate,
-    "publish": publish,
-}
 
-
-def survives(stage, uri, fatal_write):
+def survives(task, fatal_write):
     if child := os.fork():
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert code in (0, -signal.SIGKILL)
@@ -49,7 +34,7 @@ def survives(stage, uri, fatal_write):
         return replace(path, target)
 
     Path.replace = dying
-    stage(Run.read(uri))
+    task()
     sys.exit(0)
 
 
@@ -62,10 +47,19 @@ def check_published(store):
 
 if __name__ == "__main__":
     dataset = load_dataset(sys.argv[1])
-    uri = Run.start(dataset, [day(3)], "killed").uri
-    for name, stage in STAGES.items():
+    workflow = Workflow(dataset, [day(3)], "killed")
+    uri = workflow.resolve()
+    tasks = {
+        "ingest": workflow.ingest,
+        "validate": workflow.validate,
+        "plan": workflow.plan,
+        "score": lambda: job.run_if_small(Run.read(uri).spec),
+        "evaluate": workflow.evaluate,
+        "publish": workflow.publish,
+    }
+    for name, task in tasks.items():
         kills = 0
-        while not survives(stage, uri, kills):
+        while not survives(task, kills):
             check_published(Store(dataset.store))
             kills += 1
         print(name, kills, flush=True)

@@ -1,6 +1,7 @@
 """Through real Airflow, Spark and Great Expectations."""
 
 import datetime as dt
+import itertools
 import json
 import os
 import signal
@@ -19,6 +20,7 @@ from tests.pipeline.support import Project, attempts, avf, dates, day, payments,
 
 pytestmark = pytest.mark.airflow
 
+ORDER = "resolve ingest validate plan score evaluate publish notify conclude".split()  # noqa: SIM905
 DESCRIBE_DAGS = """
 import json
 from airflow.dag_processing.dagbag import DagBag
@@ -57,6 +59,9 @@ def test_every_dag_of_a_new_project_follows_the_policy(tmp_path):
         assert [name for name in tasks if not tasks[name].get("downstream_task_ids")] == [
             "conclude"
         ]
+        assert set(tasks) - {"wait"} == set(ORDER)
+        for earlier, later in itertools.pairwise(ORDER[1:]):
+            assert tasks[earlier]["downstream_task_ids"] == [later]
         assert tasks["score"]["max_active_tis_per_dag"] <= 3
         assert tasks["publish"]["outlets"]
         assert dag["max_active_runs"] <= 3

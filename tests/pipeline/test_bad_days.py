@@ -140,3 +140,10 @@ def test_a_day_on_which_no_data_is_expected_is_closed_and_fails_no_task(project)
     workflow.conclude()
     (outcome,) = workflow.outcomes()
     assert (outcome.status, outcome.headline) == ("closed", "No data, as expected on a Sunday")
+
+
+def test_a_label_with_no_outlier_value_gives_its_cause(project):
+    project.set(label="channel")
+    outcome = project.fill(1, 1).run(1)
+    assert outcome.status == "failed"
+    assert "outlier" in outcome.headline

@@ -2,6 +2,7 @@ import datetime as dt
 import errno
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,10 @@ def test_retention_keeps_the_baselines_of_the_days_that_stay(project):
     ]
     assert attempts(project, "summary") == dates(3, 4, 5, 6, 7)
     assert b"no report" in storage.read_bytes(store.page("payments", day(5)))
+    listed = sorted(
+        path.parent.name for path in project.folder.glob("store/tables/days/*/*/*.parquet")
+    )
+    assert listed == [f"date={date}" for date in dates(6, 7)]
     assert plan(begin(project.dataset, [day(6), day(7)])) is None
 
 
@@ -161,6 +166,20 @@ def test_the_result_of_avf_run_is_spared_until_it_has_been_printed(project):
     project.run(1)
     clean(project.dataset)
     assert storage.stat(Run.read(uri).published[day(1)].summary)
+
+
+def test_cleaning_beside_two_runs_of_one_day_disturbs_neither(project):
+    project.fill(1, 2)
+    with ThreadPoolExecutor(2) as pool:
+        for seed in (11, 12):
+            project.put(2, payments(seed))
+            runs = [pool.submit(project.run, 2) for _ in range(2)]
+            while wait(runs, 0.02).not_done:
+                clean(project.dataset)
+            assert [run.result().rows.scored for run in runs] == [200, 200]
+    clean(project.dataset)
+    outcome = Store(project.dataset.store).outcome("payments", day(2))
+    assert all(storage.stat(uri) for uri in outcome.files.values())
 
 
 def test_the_home_of_a_killed_run_goes_and_that_of_a_live_one_stays(project):

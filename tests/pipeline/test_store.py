@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avf import storage
+from avf.errors import SettingError
 from avf_pipeline.cli.cleaning import clean
+from avf_pipeline.stages.workflow import Workflow
 from avf_pipeline.store import Store, new_attempt
 from avf_pipeline.store.files import absolute, relative
 from avf_pipeline.store.manifest import STAGE_VERSIONS
@@ -97,3 +99,12 @@ def test_other_users_cannot_read_the_unmasked_data(project):
     (data := project.folder / "store/data").mkdir(0o755, parents=True)
     project.fill(1, 1).run(1)
     assert not data.stat().st_mode & stat.S_IRWXO
+
+
+def test_a_task_on_a_worker_with_another_disk_asks_for_s3(project):
+    workflow = Workflow(project.fill(1, 1).dataset, [day(1)], "id")
+    workflow.resolve()
+    workflow.ingest()
+    shutil.rmtree(project.dataset.store)
+    with pytest.raises(SettingError, match="share no disk, use an s3:// store"):
+        workflow.validate()

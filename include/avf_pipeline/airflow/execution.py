@@ -37,6 +37,7 @@ def execute(operator: Any, context: Any) -> Any:
         ti.xcom_push(ATTEMPT, str(ti.id))
     if task == "conclude":
         _restart_if_cleared_alone(context)
+    masked = True
     try:
         if task != "resolve" and not _has_begun(context):
             if task == "conclude":
@@ -44,12 +45,13 @@ def execute(operator: Any, context: Any) -> Any:
             if task != "notify":
                 raise Skip("The run did not begin")
         dataset = operator.dataset_of(context["params"])
+        masked = bool(dataset.options.sensitive)
         connect(dataset)
         return TASKS[task](_workflow(dataset, context), context)
     except Skip as reason:
         raise AirflowSkipException(str(reason)) from None
     except Exception as error:
-        fault = Fault.of(error)
+        fault = Fault.of(error, masked)
         ti.xcom_push(CAUSE, fault.cause)
         if task == "conclude" and fault.permanent:
             context["task_state_store"].set(ATTEMPT, ti.xcom_pull("publish", key=ATTEMPT) or "")
