@@ -69,6 +69,7 @@ ROW = st.tuples(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.*row_condition|.*condition_parser:DeprecationWarning")
 @settings(max_examples=6, phases=[Phase.generate])
 @given(rows=st.lists(ROW, min_size=6, max_size=14))
 def test_pieces_give_the_answer_of_gx_on_all_rows_at_once(rows):

@@ -1,5 +1,6 @@
 """A value's identity, which does not depend on the type that its file gave it."""
 
+import unicodedata
 from decimal import Decimal
 
 import numpy as np
@@ -47,7 +48,7 @@ def as_text(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if is_text(kind):
         text = pc.utf8_trim_whitespace(array.cast(pa.string()))
         if pc.all(pc.string_is_ascii(text)).as_py() is False:
-            text = pc.utf8_normalize(text, "NFC")
+            text = _composed(text)
         return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, NO_TEXT)
     if pa.types.is_floating(kind):
         return _float_text(array)
@@ -114,6 +115,14 @@ def share_text(share: float) -> str:
 
 def counted(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _composed(text: pa.Array) -> pa.Array:
+    """In Unicode's NFC. Arrow 25's `utf8_normalize` decomposes, whatever form it is given."""
+    is_other = pc.invert(pc.string_is_ascii(text))
+    coded = text.filter(is_other).dictionary_encode()
+    distinct = [unicodedata.normalize("NFC", value) for value in coded.dictionary.to_pylist()]
+    return pc.replace_with_mask(text, is_other, pa.array(distinct).take(coded.indices))
 
 
 def _float_text(array: pa.Array) -> pa.Array:
