@@ -133,7 +133,7 @@ def _of_a_log(feed: Feed) -> Iterator[Fault]:
         "addresses cut short", setting("contact", ALL, lambda t: t.str[:14]), "format", "contact"
     )
     yield Fault("some addresses lost", setting("contact", few, None), "missing", "contact")
-    yield Fault("some N/A", setting(category, few, "N/A"), "placeholder", category)
+    yield Fault("some undefined", setting(category, few, "undefined"), "placeholder", category)
     yield Fault(
         "category respelt", setting(category, ALL, lambda t: t.str.swapcase()), "format", category
     )

@@ -97,7 +97,11 @@ def weather(_: Path) -> Feed:
 
 
 def glucose(_: Path) -> Feed:
-    rows = pd.read_csv(_package("bokeh_sampledata", "_data/CGM.csv.gz"), parse_dates=["datetime"])
+    rows = pd.read_csv(
+        _package("bokeh_sampledata", "_data/CGM.csv.gz"),
+        parse_dates=["datetime"],
+        na_values=["nil"],
+    )
     return Feed("sensor", rows, "datetime", ("isig", "glucose"))
 
 
@@ -118,8 +122,8 @@ def stations(_: Path) -> Feed:
     wide = _r_data("modeldata/Chicago")
     wide["date"] = pd.to_datetime(wide["date"])
     rows = wide.melt("date", wide.columns[1:21], "station", "thousands")
-    rows["week_before"] = rows.groupby("station")["thousands"].shift(7)
-    return Feed("snapshot", rows, "date", ("thousands", "week_before"), ("station", "Belmont"))
+    rows["share"] = rows["thousands"] / rows.groupby("date")["thousands"].transform("sum")
+    return Feed("snapshot", rows, "date", ("thousands", "share"), ("station", "Belmont"))
 
 
 FEEDS: list[Callable[[Path], Feed]] = [flights, retail, police_stops, weather, states, counties]

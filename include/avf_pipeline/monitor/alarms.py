@@ -15,9 +15,9 @@ from avf.table.chunks import Chunk, TableChunk
 from avf.table.rows import Rows
 from avf_pipeline.monitor.causes import find_incidents
 from avf_pipeline.monitor.incident import Incident, Today
-from avf_pipeline.monitor.measures import Profiles
 from avf_pipeline.monitor.profile import Profile, profile_rows, sample_rate
 from avf_pipeline.monitor.profile.cells import Clock
+from avf_pipeline.monitor.profiles import Profiles
 from avf_pipeline.monitor.selection import Selection, repeated_rows
 from avf_pipeline.monitor.series import Window
 from avf_pipeline.monitor.signals import find_signals

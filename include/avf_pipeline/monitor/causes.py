@@ -15,7 +15,7 @@ OF_THE_MIX = {
 }
 """Measures that move when other rows than usual arrive, with nothing wrong in the rows."""
 EXPLAINS = {
-    "duplicates": OF_THE_MIX | {"repeated_ids", "entity_twice"},
+    "duplicates": {"volume", "repeated_ids", "entity_twice", "commonest", "value"},
     "entity_twice": {"duplicates", "repeated_ids", "volume"},
     **dict.fromkeys(LOSSES, OF_THE_MIX),
     **dict.fromkeys(["stale", "stale_values"], SEVERITY),

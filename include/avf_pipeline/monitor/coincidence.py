@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 
 from avf_pipeline.monitor.incident import Incident, Today
-from avf_pipeline.monitor.measures import Profiles, is_category
+from avf_pipeline.monitor.measures import is_category
 from avf_pipeline.monitor.profile.cells import Cells
+from avf_pipeline.monitor.profiles import Profiles
 
 LEAST_BASKETS = 15
 """A column with fewer new values a day names batches, and a bad batch is an incident."""
@@ -37,7 +38,18 @@ def is_coincidence(incident: Incident, today: Today, baskets: str | None) -> boo
         incident, Cells(today.sample, str(incident.signal.column), today.clock), today
     ):
         return True
+    if incident.signal.measure in ("missing", "zero", "placeholder") and _others_are_gone(
+        incident, today
+    ):
+        return True
     return baskets is not None and _is_of_few_baskets(incident, today, baskets)
+
+
+def _others_are_gone(incident: Incident, today: Today) -> bool:
+    """There are no more such rows than usual, and their share grew as other rows were lost."""
+    signal, profiles = incident.signal, today.profiles
+    sizes = profiles.sizes[:, profiles.today.segment_index[signal.member.segment]]
+    return bool(signal.today * sizes[-1] <= signal.expected * np.nanmedian(sizes[: signal.start]))
 
 
 def _passes_zero(incident: Incident, cells: Cells, today: Today) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avf_pipeline.monitor.series import Family, Rule, Signal, Window, quantile
+from avf_pipeline.monitor.series import Family, Rule, Signal, Window, quantile, same_weekday
 
 ENOUGH_DAYS = 7
 FULL = np.pi / 2
@@ -163,13 +163,8 @@ def _has_two_sides(family: Family, rule: Rule) -> bool:
 def _fit(values: np.ndarray, noise: np.ndarray, peers: np.ndarray, start: int) -> _Fit:
     past = values[:start]
     overall = quantile(past)
-    same_weekday = np.where(peers[:, :start].T[:, :, None], past[:, None, :], np.nan)
-    by_weekday = (
-        quantile(same_weekday[peers[:, :start].any(axis=0)])
-        if peers[:, :start].any()
-        else overall + np.nan
-    )
-    by_weekday = np.where(np.isnan(by_weekday), overall, by_weekday) + np.zeros(values.shape)
+    by_weekday = same_weekday(past, peers)
+    by_weekday = np.where(np.isnan(by_weekday), overall, by_weekday)
 
     def error(expected: np.ndarray) -> np.ndarray:
         # Less the worst day, which may be an incident.

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from avf_pipeline.monitor.measures import Profiles
 from avf_pipeline.monitor.profile.columns import ColumnProfile
+from avf_pipeline.monitor.profiles import Profiles
 from avf_pipeline.monitor.series import Signal
 
+CLEAR_MOVE = 2.5
+"""A mean time that moves alone must pass its threshold so many times."""
 MOST_SWAPPED = 20
 SWAPPED = 0.4
 """Two columns are swapped if crossing them leaves under this share of their distance from usual."""
@@ -35,25 +37,25 @@ def swaps(signals: list[Signal], profiles: Profiles) -> list[Signal]:
 
 def with_time_shifts(signals: list[Signal], profiles: Profiles) -> Iterator[Signal]:
     """The mean time also moves with missing hours or one large batch. A shift moves both ends."""
-    of_the_day = {s.column for s in signals if s.measure != "clock" and not s.member.segment}
-    rounded = {
-        s.column
-        for s in signals
-        if s.measure in ("precision", "commonest") and not s.member.segment
-    }
+    of_the_day = [s for s in signals if not s.member.segment]
     for signal in signals:
+        others = {s.measure for s in of_the_day if s.column == signal.column and s is not signal}
         if signal.measure != "clock":
             yield signal
-        elif signal.member.segment:
-            if signal.column not in of_the_day and signal.score >= 2:
+        elif not signal.member.segment and _both_ends_moved(signal, profiles):
+            if others.isdisjoint({"precision", "commonest"}):
                 yield replace(signal, measure="time_shift")
-        elif signal.column not in rounded:
-            days = profiles.column(str(signal.column))
-            past = [day.extremes for day in days[: signal.start] if day and day.extremes]
-            ends = profiles.today.columns[str(signal.column)].extremes
-            moves = np.subtract(ends, np.median(past, axis=0)) if past and ends else np.zeros(1)
-            if (moves / (signal.today - signal.expected)).min() >= 0.5:
-                yield replace(signal, measure="time_shift")
+        elif not others and signal.score >= CLEAR_MOVE:
+            yield replace(signal, measure="time_shift", fault=bool(signal.member.segment))
+
+
+def _both_ends_moved(signal: Signal, profiles: Profiles) -> bool:
+    *past, today = (day.extremes if day else None for day in profiles.column(str(signal.column)))
+    usual = [ends for ends in past[: signal.start] if ends]
+    if not (today and usual):
+        return False
+    moves = np.subtract(today, np.median(usual, axis=0))
+    return bool((moves / (signal.today - signal.expected)).min() >= 0.5)
 
 
 def _distance(one: ColumnProfile, other: ColumnProfile) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 
 from avf.options import Options
 from avf.table.chunks import Chunk
-from avf_pipeline.monitor.measures import Profiles
 from avf_pipeline.monitor.profile.cells import Cells, Clock
 from avf_pipeline.monitor.profile.segments import Grouping, by_one_column, splits_rows
+from avf_pipeline.monitor.profiles import Profiles
 from avf_pipeline.monitor.selection import Selection
 from avf_pipeline.monitor.series import Signal
 

@@ -1,58 +1,20 @@
-"""The measures that a window's profiles give, and the rule by which each alarms."""
+"""The measures that a window's profiles give."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from avf.counting.roles import names_things
-from avf_pipeline.monitor.profile import Profile
 from avf_pipeline.monitor.profile.cells import NUMBER_SHAPES, TIME_SHAPES
-from avf_pipeline.monitor.profile.columns import ColumnProfile
 from avf_pipeline.monitor.profile.segments import LEAST_ROWS
-from avf_pipeline.monitor.series import Family, Member, Rule, quantile
+from avf_pipeline.monitor.profiles import Days, Profiles
+from avf_pipeline.monitor.series import Family, Member, quantile
 
-BOTH = (1, -1)
-NEVER = np.inf
-RULES = {
-    "volume": Rule(5, 0.15, gross_step=2.3, signs=BOTH, fault=False),
-    "rejected": Rule(1.5, 0.0005, gross_step=0.0005),
-    "duplicates": Rule(4, 0.04, gross_step=0.2),
-    "stale": Rule(4, 0.4, gross_step=0.9),
-    "stale_values": Rule(4, 0.6, gross_step=0.9),
-    "absent": Rule(4, 0.5, gross_step=0.5),
-    "added": Rule(4, 0.5, gross_step=0.5, fault=False),
-    "repeated_ids": Rule(4, 0.04, gross_step=0.2),
-    "returning_ids": Rule(5, 0.15),
-    "new_values": Rule(6, 0.4, fault=False),
-    "fresh_values": Rule(6, 0.4, fault=False),
-    "missing_hours": Rule(5, 0.2, margin=1.4),
-    "missing": Rule(4, 0.04, 0.45, gross_step=0.6, routine_steps=(0.2, 0.9)),
-    "placeholder": Rule(3.4, 0.06, 0.6, gross_step=0.2, routine_steps=(0.12, 0.9)),
-    "zero": Rule(5, 0.08, 0.6, gross_step=1.2, routine_steps=(0.08, 0.9)),
-    "negative": Rule(4, 0.05, 0.5, gross_step=0.8, routine_steps=(0.1, 1.2)),
-    "positive": Rule(5, 0.05, 0.5, gross_step=0.8),
-    "outside": Rule(4, 0.05, 0.4, gross_step=0.3),
-    "shape": Rule(5, 0.08, gross_step=0.5),
-    "loose_shape": Rule(5, 0.35),
-    "precision": Rule(7, 0.8, gross_step=1.2),
-    "odd_shape": Rule(5, NEVER, 0.6),
-    "whole": Rule(6, NEVER, 1.1, signs=BOTH),
-    "commonest": Rule(6.5, 0.45, 0.7, gross_step=1.1),
-    "level": Rule(8, 0.1, 0.45, gross_step=2.0, signs=BOTH, fault=False),
-    "length": Rule(8, 0.15, 0.3, signs=BOTH),
-    "clock": Rule(3, 0.75, 2.5, signs=BOTH),
-    "highest": Rule(6, 2.0, gross_step=5.0, clearance=2.3, fault=False),
-    "lowest": Rule(6, 2.0, gross_step=5.0, clearance=2.3, fault=False),
-    "value": Rule(8, 0.15, signs=BOTH, fault=False),
-    "vanished": Rule(6.5, 1.8, clearance=1.3, margin=1.4, signs=(-1,), fault=False),
-}
 ONE = [Member()]
 PRECISIONS = {*NUMBER_SHAPES, *TIME_SHAPES}
-INDEX_VALUES, INDEX_NOISE = 8, 0.02
 FEW_CODES = 12
 REGULAR = 0.65
 """A value that is there on so many of the days, as on every working day, may be missed."""
@@ -60,39 +22,6 @@ SETTLED = 0.9
 """A column has a format if its three commonest shapes hold this share of it."""
 STEADY_IDS = 0.005
 """A column whose values repeat in fewer of its rows than this identifies them."""
-
-
-@dataclass(frozen=True)
-class Profiles:
-    """Those of a window's days, oldest first."""
-
-    days: list[Profile]
-
-    @property
-    def today(self) -> Profile:
-        return self.days[-1]
-
-    @cached_property
-    def positions(self) -> list[np.ndarray]:
-        """For each day, where it has each of today's segments, or -1."""
-        segments = self.today.segments
-        return [np.array([day.segment_index.get(s, -1) for s in segments]) for day in self.days]
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return self.aligned([day.sizes for day in self.days])
-
-    def aligned(self, arrays: list[np.ndarray | float]) -> np.ndarray:
-        """Each day's figures by segment, in the order of today's segments."""
-        table = np.empty((len(self.days), len(self.today.segments)))
-        for row, array, at in zip(table, arrays, self.positions, strict=True):
-            row[:] = np.where(
-                at >= 0, array[at] if isinstance(array, np.ndarray) else array, np.nan
-            )
-        return table
-
-    def column(self, name: str) -> list[ColumnProfile | None]:
-        return [day.columns.get(name) for day in self.days]
 
 
 def of_the_load(profiles: Profiles, dated: bool) -> Iterator[Family]:
@@ -121,7 +50,7 @@ def of_a_column(profiles: Profiles, name: str) -> Iterator[Family]:
     # Digits may be read as numbers one day and as text the next, and then have other measures.
     alike = [column if column and column.kind == kind else None for column in columns]
 
-    def sums(statistic: str, days: list[ColumnProfile | None]) -> np.ndarray:
+    def sums(statistic: str, days: Days) -> np.ndarray:
         return profiles.aligned([day.sums.get(statistic, 0.0) if day else np.nan for day in days])
 
     def by_segment(measure: str, counts: np.ndarray, totals: np.ndarray) -> Iterator[Family]:
@@ -140,7 +69,8 @@ def of_a_column(profiles: Profiles, name: str) -> Iterator[Family]:
     # The shapes and lengths of a few categories move with their mix.
     categories = kind == "text" and is_category(columns[:-1])
     if not categories:
-        yield from by_segment("odd_shape", _odd_shapes(sums("odd_shape", alike), filled), filled)
+        odd = sums("odd_shape", _with_the_same_format(alike, filled[:, 0]))
+        yield from by_segment("odd_shape", odd, filled)
     yield from _shapes(name, columns, filled[:, 0], categories)
     yield from _values(profiles, name, columns)
     yield from _ids(name, alike)
@@ -182,41 +112,12 @@ def _levels(
     yield from _by_depth(
         profiles, Family(measure, name, [], values, means, noise, "number", rows[-1])
     )
-    if kind == "number" and (index := _like_for_like(profiles, name, means)) is not None:
-        noise = np.full(index.shape, INDEX_NOISE)
-        yield Family(measure, name, ONE, np.exp(index), index, noise, "number", rows[-1, :1])
-
-
-def _like_for_like(profiles: Profiles, name: str, means: np.ndarray) -> np.ndarray | None:
-    """The level, from the move that most values of another column share, as a price index has it.
-
-    The plain mean also moves with what was bought. None unless this is far steadier.
-    """
-    moves = means - quantile(means[:-1])
-    by = np.array([s[0][0] if len(s) == 1 else "" for s in profiles.today.segments])
-    regular = np.isfinite(moves[:-1]).mean(axis=0) >= 0.3
-    best, least = None, _unsteadiness(means[:, 0]) / 3
-    for column in sorted(set(by) - {"", name}):
-        of_column = moves[:, (by == column) & regular]
-        if of_column.shape[1] >= INDEX_VALUES:
-            index = np.where(
-                np.isfinite(of_column).sum(axis=1) >= INDEX_VALUES, quantile(of_column.T), np.nan
-            )
-            if np.isfinite(index).mean() >= 0.7 and _unsteadiness(index) < least:
-                best, least = index[:, None] + quantile(means[:-1, :1]), _unsteadiness(index)
-    return best
-
-
-def _unsteadiness(levels: np.ndarray) -> float:
-    """How much the change from day to day varies, which a steady drift leaves alone."""
-    steps = np.diff(levels[np.isfinite(levels)], 2)
-    return float(np.quantile(np.abs(steps), 0.7)) if len(steps) >= 5 else np.nan
 
 
 def _by_depth(profiles: Profiles, family: Family) -> Iterator[Family]:
     """One family for the whole day, one for single values and one for pairs."""
     segments = profiles.today.segments
-    depths = np.array([-1 if family.column in dict(s) else len(s) for s in segments])
+    depths = profiles.depths(family.column)
     for depth in range(3):
         if len(at := np.flatnonzero(depths == depth)):
             yield replace(
@@ -233,7 +134,7 @@ def _shares(measure: str, column: str | None, counts: list[tuple[int, int]]) -> 
     return Family.of_shares(measure, column, ONE, *np.array(counts, float).T)
 
 
-def is_category(columns: list[ColumnProfile | None]) -> bool:
+def is_category(columns: Days) -> bool:
     """Few values, each of many rows."""
     repeats = [
         c.lists_all_values and sum(c.values.values()) >= 2 * c.distinct for c in columns if c
@@ -241,18 +142,21 @@ def is_category(columns: list[ColumnProfile | None]) -> bool:
     return 2 * sum(repeats) > len(repeats)
 
 
-def _odd_shapes(counts: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """Unknown on a day without one prevailing shape, where which is commonest is chance."""
-    return np.where(counts[:, :1] <= 0.4 * filled[:, :1], counts, np.nan)
+def _with_the_same_format(columns: Days, filled: np.ndarray) -> Days:
+    """The days on which today's commonest shape prevails, as only then is the rest comparable."""
+    today = columns[-1]
+    if today is None or today.kind != "text":
+        return columns
+    shape = next(iter(today.shapes), "")
+    pairs = zip(columns, filled, strict=True)
+    return [day if day and day.shapes.get(shape, 0) >= 0.6 * rows else None for day, rows in pairs]
 
 
 def _table(days: list[dict[str, int] | None], keys: list[str]) -> np.ndarray:
     return np.array([[np.nan if day is None else day.get(key, 0) for key in keys] for day in days])
 
 
-def _shapes(
-    name: str, columns: list[ColumnProfile | None], filled: np.ndarray, categories: bool
-) -> Iterator[Family]:
+def _shapes(name: str, columns: Days, filled: np.ndarray, categories: bool) -> Iterator[Family]:
     """Among numbers or times a shape is a precision, which wavers more than a format does."""
     today, days = columns[-1], [column.shapes if column else None for column in columns]
     assert today
@@ -279,7 +183,7 @@ def _with_past_leaders(days: list[dict[str, int] | None]) -> list[str]:
     return list(dict.fromkeys([*(days[-1] or ()), *leaders]))
 
 
-def _values(profiles: Profiles, name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
+def _values(profiles: Profiles, name: str, columns: Days) -> Iterator[Family]:
     today, sampled = profiles.today.columns[name], profiles.sizes[:, :1]
     days = [column.values if column else None for column in columns]
     if today.kind == "time" or not (values := _with_past_leaders(days)):
@@ -311,7 +215,7 @@ def _values(profiles: Profiles, name: str, columns: list[ColumnProfile | None]) 
         yield Family.of_shares("new_values", name, ONE, np.array(new, float), sampled)
 
 
-def _ids(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
+def _ids(name: str, columns: Days) -> Iterator[Family]:
     sketches = [column.sketch if column else None for column in columns]
     if not sketches[-1]:
         return
@@ -328,7 +232,7 @@ def _ids(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
         yield _shares("fresh_values", name, [(total - count, total) for count, total in shared])
 
 
-def usual_hours(columns: list[ColumnProfile | None]) -> np.ndarray | None:
+def usual_hours(columns: Days) -> np.ndarray | None:
     """The share of a usual day's rows in each hour."""
     past = np.array([c.hours / c.hours.sum() for c in columns[:-1] if c and c.hours is not None])
     return np.median(past, axis=0) if len(past) else None
@@ -338,7 +242,7 @@ def empty_hours(hours: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return hours <= 0.05 * usual * hours.sum(axis=-1, keepdims=True)
 
 
-def _hours(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
+def _hours(name: str, columns: Days) -> Iterator[Family]:
     if (usual := usual_hours(columns)) is None:
         return
     hours = np.array(
@@ -354,7 +258,7 @@ def _hours(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
     yield Family.of_shares("missing_hours", name, ONE, longest * totals, totals)
 
 
-def _extremes(name: str, columns: list[ColumnProfile | None]) -> Iterator[Family]:
+def _extremes(name: str, columns: Days) -> Iterator[Family]:
     """How far the ends lie from the usual middle, as a logarithm."""
     table = np.array(
         [(*c.extremes, c.median) if c and c.extremes else (np.nan,) * 3 for c in columns]

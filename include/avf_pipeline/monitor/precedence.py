@@ -35,7 +35,10 @@ def _rank(incident: Incident, others: list[Incident], today: Today) -> float:
     if signal.measure in LOSSES:
         lost = _lost_rows(incident, today) * LOSS_WEIGHTS.get(signal.measure, 1)
         return SEVERITY.index("vanished") + 1 / (2 + max(lost, 0))
-    if signal.details.get("count", np.inf) <= FEW_ENTITIES:
+    wider = (other for other in others if other.has_test and other.columns == incident.columns)
+    if signal.details.get("count", np.inf) <= FEW_ENTITIES and all(
+        other.excess <= FEW_ENTITIES for other in wider
+    ):
         return SEVERITY.index("duplicates") - 0.5
     causes = [
         SEVERITY.index(other.signal.measure) + 0.5

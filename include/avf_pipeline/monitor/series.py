@@ -135,3 +135,12 @@ def quantile(values: np.ndarray, share: float = 0.5) -> np.ndarray:
     ends = np.stack([np.floor(position), np.ceil(position)]).astype(np.intp)
     low, high = np.take_along_axis(ordered, ends, axis=0)
     return low + (high - low) * (position % 1)
+
+
+def same_weekday(past: np.ndarray, peers: np.ndarray) -> np.ndarray:
+    """For each day of the window, the median of the other `past` days that fall on its weekday."""
+    peers = peers[:, : len(past)]
+    most = max(1, int(peers.sum(axis=1).max()))
+    days = np.argsort(~peers, axis=1, kind="stable")[:, :most].T
+    is_peer = np.take_along_axis(peers.T, days, axis=0)
+    return quantile(np.where(is_peer[:, :, None], past[days], np.nan))

@@ -11,9 +11,12 @@ from avf.options import Options
 from avf_pipeline.monitor.calendar import follows_calendar
 from avf_pipeline.monitor.departures import departures
 from avf_pipeline.monitor.drift import drifts
-from avf_pipeline.monitor.measures import RULES, Profiles, of_a_column, of_the_load
+from avf_pipeline.monitor.measures import of_a_column, of_the_load
+from avf_pipeline.monitor.profiles import Profiles
+from avf_pipeline.monitor.rules import RULES
 from avf_pipeline.monitor.series import Family, Signal, Window
 from avf_pipeline.monitor.snapshot import Snapshot
+from avf_pipeline.monitor.snapshot.changes import Changes
 from avf_pipeline.monitor.snapshot.signals import entity_signals
 
 OF_A_MASKED_COLUMN = {"missing", "shape", "loose_shape", "repeated_ids", "returning_ids", "level"}
@@ -25,6 +28,7 @@ NEAR_A_POWER = 0.08
 STUCK = {False: 0.5, True: 0.9}
 """The share of the day, or of a segment, that one value must hold."""
 VANISHED = 0.15
+SNAPSHOT_NOISE = 0.02
 REPRICED = 0.4
 RESTING = 0.7
 
@@ -38,8 +42,8 @@ def find_signals(
         for signal in departures(family, RULES[family.measure], window)
     ]
     for name in profiles.today.columns:
-        grows = bool(snapshot and name in snapshot.changes and snapshot.changes[name].cumulative)
-        signals += _of_a_column(_watched(profiles, name, window, options, dated), window, grows)
+        changes = snapshot.changes.get(name) if snapshot else None
+        signals += _of_a_column(_watched(profiles, name, window, options, dated), window, changes)
     if snapshot:
         hidden = {*options.sensitive, *options.ignore}
         signals += [
@@ -48,18 +52,23 @@ def find_signals(
     return [signal for signal in map(_renamed, signals) if _goes_far_enough(signal, profiles)]
 
 
-def _of_a_column(families: Iterator[Family], window: Window, grows: bool) -> list[Signal]:
+def _of_a_column(
+    families: Iterator[Family], window: Window, changes: Changes | None
+) -> list[Signal]:
     signals: list[Signal] = []
     for family in families:
         rule, is_level = (
             RULES[family.measure],
             family.measure == "level" and not family.members[0].segment,
         )
+        if is_level and changes:
+            # The same entities return each day, so little is left to chance.
+            family = replace(family, noise=np.minimum(family.noise, SNAPSHOT_NOISE))
         # Where other prices than usual have come to lead, a smaller move of the level says why.
         repriced = is_level and any(signal.measure == "value" for signal in signals)
         lenient = replace(window, strictness=window.strictness * REPRICED) if repriced else window
         signals += departures(family, rule, lenient)
-        if is_level and not grows:
+        if is_level and not (changes and changes.cumulative):
             signals += drifts(family, lenient)
     return signals
 
@@ -78,6 +87,8 @@ def _goes_far_enough(signal: Signal, profiles: Profiles) -> bool:
     """Whether it goes as far as its name says: a stuck value fills the column, and so on."""
     if signal.measure == "commonest":
         return signal.today >= STUCK[bool(signal.member.segment)]
+    if signal.measure == "stale_values":
+        return signal.today >= STUCK[True]
     if signal.measure == "length":
         return not 0 < signal.today - signal.expected < 1.1  # A counter has gained a digit.
     past = [day for day in profiles.column(str(signal.column))[: signal.start] if day]

@@ -13,10 +13,19 @@ from avf.checks.shapes import shapes
 from avf.options import STRAY_PREFIX
 from avf.table.chunks import Chunk
 from avf.table.codes import Levels
-from avf.table.values import MISSING_MARKERS, as_text, is_number, is_only_markers, plain_type
+from avf.table.values import (
+    MISSING_MARKERS,
+    NO_TEXT,
+    as_text,
+    is_number,
+    is_only_markers,
+    is_text,
+    plain_type,
+)
 
 Kind = Literal["text", "number", "time", "empty"]
 
+MISSING_WORDS = pa.array(["na", "n/a", "<na>", "nan", "null", "\\n"])
 PLACEHOLDER_WORDS = pa.array(
     sorted(
         MISSING_MARKERS
@@ -59,7 +68,12 @@ class Cells:
 
     @cached_property
     def levels(self) -> Levels:
-        return self.chunk.levels(self.name)
+        levels = self.chunk.levels(self.name)
+        if not is_text(levels.values.type):
+            return levels
+        # The reader takes NA for missing on some days and for text on others.
+        is_missing = pc.is_in(pc.ascii_lower(levels.text), MISSING_WORDS)
+        return Levels(levels.codes, pc.if_else(is_missing, NO_TEXT, levels.text))
 
     @cached_property
     def kind(self) -> Kind:

@@ -17,6 +17,8 @@ Segment = tuple[tuple[str, str], ...]
 LEAST_ROWS = 4
 MOST_COLUMNS, MOST_PAIRS = 8, 6
 MOST_VALUES = 150
+LEAST_COVERED = 0.2
+"""A column is left out if the values that are common enough hold less of the rows than this."""
 MOST_NUMBERS = 24
 """A column of whole numbers with more values than this holds amounts, not groups."""
 MOST_CELLS = 40_000
@@ -68,7 +70,7 @@ def by_one_column(columns: list[Cells]) -> list[Grouping]:
                 continue
             keys = np.where(cells.present, values.codes.astype(np.intp)[cells.levels.codes], -1)
             kept, codes = _largest(keys)
-            if count > 1 and np.mean(codes >= 0) > 0.2:
+            if count > 1 and np.mean(codes >= 0) > LEAST_COVERED:
                 texts = values.values.take(kept).to_pylist()
                 grouping = Grouping([((cells.name, text),) for text in texts], codes)
                 found.append(((cells.kind != "text", count, cells.name), grouping))

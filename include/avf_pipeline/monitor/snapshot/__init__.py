@@ -45,7 +45,6 @@ class Snapshot:
             present = copies[[day is not None for day in with_key]] > 0
             returned = (present[1:] & present[:-1]).sum(axis=1) / present[1:].sum(axis=1).clip(1)
             if np.median(returned) >= RETURNING:
-                gaps = np.diff([date.toordinal() for date in window.dates], prepend=0)
                 today = with_key[-1]
                 assert today
                 numbers = {
@@ -53,7 +52,7 @@ class Snapshot:
                     for name in today.amounts
                     if name not in key
                 }
-                changes = {name: Changes.of(values, gaps) for name, values in numbers.items()}
+                changes = {name: Changes.of(values, window) for name, values in numbers.items()}
                 changes = {name: each for name, each in changes.items() if each.differs_by_entity}
                 return cls(key, with_key, rows, copies, changes, sensitive)
         return None

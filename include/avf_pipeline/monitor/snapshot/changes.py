@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avf_pipeline.monitor.series import quantile
+from avf_pipeline.monitor.departures import WEEKLY_GAIN
+from avf_pipeline.monitor.series import Window, quantile, same_weekday
 
 PERSISTENT = 0.1
 """A column persists where an entity's usual change is under this share of the entities' spread."""
@@ -26,8 +27,7 @@ class Changes:
     cumulative: bool
 
     @classmethod
-    def of(cls, values: np.ndarray, gaps: np.ndarray) -> "Changes":
-        """`gaps` has, for each day, the days since the one before it."""
+    def of(cls, values: np.ndarray, window: Window) -> "Changes":
         sizes = np.abs(values[np.abs(values) > 0])
         is_count = bool((sizes == np.floor(sizes)).all())
         # Below this a logarithm would make much of little: a count that goes from 1 to 3, say.
@@ -38,11 +38,19 @@ class Changes:
         moved = steps[:-1][np.abs(steps[:-1]) > 0]
         cumulative = len(moved) >= 20 and bool(np.mean(moved < 0) < RARE_FALLS)
         if cumulative:
+            gaps = np.diff([date.toordinal() for date in window.dates], prepend=0)
             steps /= np.where(steps > 0, gaps[:, None], 1)
         else:
             steps -= quantile(steps.T)[:, None]  # What all share, such as a quiet Sunday.
 
         moves = steps - np.nan_to_num(quantile(steps[:-1]))
+        if not cumulative:
+            weekly = steps - same_weekday(steps[:-1], window.peers())
+            errors = [
+                quantile(np.abs(each[:-1]).reshape(-1, 1), 0.8)[0] for each in (weekly, moves)
+            ]
+            if errors[0] < WEEKLY_GAIN * errors[1]:
+                moves = np.where(np.isnan(weekly), moves, weekly)
         own = quantile(np.abs(moves[:-1]), 0.8)
         shared = float(np.nan_to_num(quantile(own[:, None])[0]))
         smaller = np.hypot(np.fmin(np.abs(values), np.abs(day_before(values))), unit)

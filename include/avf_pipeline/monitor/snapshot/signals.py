@@ -16,9 +16,9 @@ EVENTS = {
 }
 """Where it seldom happens to any entity, once is enough."""
 UNCHANGED = Rule(4, 0.7)
-JUMP = Rule(12, 0.02)
-"""A change that is far out for its entity, and at least 2%."""
-LEAP = Rule(5, 0.2, gross_step=2.0)
+JUMP, TOTAL_JUMP = Rule(8, 0.3), Rule(12, 0.02)
+"""A change that is far out for its entity. Of a running total, a small share is much."""
+LEAP = Rule(5, 0.4, gross_step=2.0)
 """A change that is large for any entity, where revisions have made jumps routine."""
 LARGE = 0.75
 MOST_NAMED = 3
@@ -63,9 +63,13 @@ def _jumps(snapshot: Snapshot, name: str, changes: Changes, window: Window) -> I
     if days < min(window.min_days, ENOUGH_DAYS):
         odd = (sizes[-1] >= LEAP.gross_step) & (scores[-1] >= LEAP.score)
     else:
+        jump = TOTAL_JUMP if changes.cumulative else JUMP
         caution = max(1, 2 * ENOUGH_DAYS / days)
-        odd = _beyond(scores * (sizes >= JUMP.step), JUMP.score * caution, window)
-        odd |= _beyond(sizes * (scores >= LEAP.score * caution), LEAP.step, window)
+        odd = np.zeros(sizes.shape[1], bool)
+        # Rises and falls apart, as each past incident left one of both.
+        for way in (changes.moves > 0, changes.moves < 0):
+            odd |= _beyond(scores * (way & (sizes >= jump.step)), jump.score * caution, window)
+            odd |= _beyond(sizes * (way & (scores >= LEAP.score * caution)), LEAP.step, window)
     # Going back to where it was is a repair.
     for back in range(2, days + 1):
         undone = np.abs(np.nansum(changes.moves[-back:], axis=0)) < sizes[-1] / 4
@@ -92,9 +96,9 @@ def _jumps(snapshot: Snapshot, name: str, changes: Changes, window: Window) -> I
 
 
 def _beyond(measure: np.ndarray, least: float, window: Window) -> np.ndarray:
-    """The entities that today reach twice the worst of the third worst day."""
+    """The entities that today reach twice the worst of the second worst day."""
     worst = np.sort(measure[:-1].max(axis=1, initial=0))
-    return measure[-1] >= window.strictness * max(least, 2 * worst[-3:][0])
+    return measure[-1] >= window.strictness * max(least, 2 * worst[-2:][0])
 
 
 def _details(snapshot: Snapshot, entities: np.ndarray) -> dict:

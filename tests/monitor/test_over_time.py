@@ -1,0 +1,71 @@
+"""Incidents that last, end, return or creep."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.monitor.support import date, ledger, shop, story
+
+FAULTS = {
+    "missing:price": lambda rows: rows.assign(price=rows["price"].mask(rows.index % 4 == 0)),
+    "placeholder:grams": lambda rows: rows.assign(
+        grams=rows["grams"].mask(rows.index % 9 == 0, -999)
+    ),
+    "format:contact": lambda rows: rows.assign(contact=rows["contact"].str.upper()),
+    "duplicates": lambda rows: pd.concat([rows, rows.iloc[::8]]),
+}
+
+
+def scaled(factor):
+    return lambda rows: rows.assign(price=(rows["price"] * factor).round(2))
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_stays_open_and_its_repair_is_no_alarm(name):
+    days = story(shop, [28, 29, 35, 43, 44, 45], dict.fromkeys(range(28, 44), FAULTS[name]))
+    found = [[(alarm.id, alarm.since) for alarm in alarms] for alarms in days]
+    assert found == [[(name, str(date(28)))]] * 4 + [[], []]
+    assert days[3][0].text.endswith(f"; since {date(28)}")
+
+
+def test_a_fault_that_returns_alarms_again():
+    edits = dict.fromkeys([15, 16, 17, 28], FAULTS["missing:price"])
+    assert [(a.id, a.since) for a in story(shop, [28], edits)[0]] == [
+        ("missing:price", str(date(28)))
+    ]
+
+
+def test_a_lasting_change_of_level_alarms_once():
+    days = story(shop, range(28, 38), dict.fromkeys(range(28, 38), scaled(1.6)))
+    assert [[alarm.kind for alarm in alarms] for alarms in days] == [["level"]] + [[]] * 9
+
+
+def test_a_slow_drift_is_named_as_drift():
+    edits = {28 + day: scaled(1 + 0.025 * (day + 1)) for day in range(20)}
+    days = story(shop, [41, 47], edits)
+    assert [[alarm.id for alarm in alarms] for alarms in days] == [["drift:price"]] * 2
+
+
+def test_an_entity_that_is_put_right_is_no_new_alarm():
+    def halved(rows):
+        return rows.assign(paid=np.where(rows.index == 20, rows["paid"] // 2, rows["paid"]))
+
+    days = story(ledger, [28, 29, 30], {28: halved, 29: halved})
+    assert [[alarm.id for alarm in alarms] for alarms in days] == [
+        ["entity:paid[account=Account Ce]"],
+        [],
+        [],
+    ]
+
+
+def test_a_gross_fault_is_seen_with_one_day_of_history():
+    (alarms,) = story(shop, [1], {1: lambda rows: rows.assign(contact=None)})
+    assert [alarm.id for alarm in alarms] == ["missing:contact"]
+
+
+def test_sensitivity_moves_the_line():
+    def alarming(sensitivity, factor):
+        return bool(story(shop, [16], {16: scaled(factor)}, sensitivity)[0])
+
+    assert [alarming(level, 1.11) for level in ("normal", "high")] == [False, True]
+    assert [alarming(level, 1.2) for level in ("low", "normal")] == [False, True]
