@@ -4,8 +4,9 @@ import io
 
 import pytest
 
-from avf.results import Level, Metrics
+from avf.results import Metrics
 from avf_pipeline.report import DayEntry, render_index
+from tests.pipeline.support import avf
 from tests.report.outcomes import DATE, bare, scored, with_alarms
 
 pytestmark = pytest.mark.browser
@@ -97,17 +98,15 @@ def test_the_filtered_table_downloads_whole_and_safe_for_a_spreadsheet(show):
     )
 
 
-def test_a_row_scored_in_a_segment_is_charted_against_that_segment(show):
-    outcome = scored(settings={"segment_by": ["channel"]})
-    (cause,) = outcome.analysis.ranked[0].causes
-    cause.segment = "channel = web"
-    cause.distributions = {"c1": [Level("card", 75, 10), Level("rare", 25, 30)]}
-    page = show(outcome)
+def test_a_row_scored_in_a_segment_is_charted_against_that_segment(show, tmp_path):
+    lines = ["web,card"] * 299 + ["web,cash"] + ["shop,cash"] * 400 + ["shop,card"] * 300
+    (source := tmp_path / "sales.csv").write_text("\n".join(["channel,payment", *lines]))
+    scan = avf("scan", source, "--segment-by", "channel", "--out", tmp_path / "out")
+    assert scan.exit_code == 0, scan.output
+    page = show((tmp_path / "out" / "report.html").read_text())
     page.click("#row-table tbody button")
     chart = " ".join(page.inner_text("#drawer .levels").split())
-    assert chart == "c1, where channel = web Baseline Now card 75% 25% rare 25% 75%"
-    page.keyboard.press("ArrowRight")
-    assert page.locator("#drawer .levels").count() == 0, "all rows are the wrong population"
+    assert chart == "payment, where channel = web Rows Share card 299 99.7% cash 1 0.3%"
 
 
 def test_a_row_opens_by_keyboard_with_its_cause_and_source(show):

@@ -1,13 +1,16 @@
 """Rows, columns and scores as the report shows them."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from avf.counting.features import Feature
-from avf.counting.reasons import reason_of
+from avf.counting.reasons import reason_of, shortened
 from avf.counting.roles import user_columns
-from avf.model.detector import Model
+from avf.model.detector import Model, segments_of
 from avf.options import ROW, STRAY_PREFIX, Options
 from avf.results import MASK, Alarm, Cause, ColumnView, Distribution, Level, Role, ShownRow
 from avf.scoring.scores import SCORE_BINS, SIGNS, ScoreState, score_bins
@@ -62,7 +65,8 @@ def ranked_rows(state: ScoreState, model: Model, options: Options) -> list[Shown
     for tail, sign in SIGNS[options.tail].items():
         top = state.tops[tail]
         table = rows_numbered(state.kept, top.rows)
-        causes = model.view(TableChunk(table)).causes(tail)
+        chunk = TableChunk(table)
+        causes = _with_segment_levels(model.view(chunk).causes(tail), chunk, model)
         each = zip(
             top.rows.tolist(), top.scores.tolist(), cells_of(table, options), causes, strict=True
         )
@@ -70,6 +74,29 @@ def ranked_rows(state: ScoreState, model: Model, options: Options) -> list[Shown
             shown = ShownRow(row, cells, reason_of(its), its, sign * score, len(ranked) + 1, tail)
             ranked.setdefault(row, shown)
     return list(ranked.values())
+
+
+def _with_segment_levels(
+    causes: list[list[Cause]], chunk: TableChunk, model: Model
+) -> list[list[Cause]]:
+    """Adds the baseline levels of the segment that each row was scored in. Today's are unknown."""
+    if not (model.segment_by and model.segments):
+        return causes
+
+    @cache
+    def levels(segment: str | None, name: str) -> list[Level]:
+        features = (model.whole if segment is None else model.segments[segment]).features
+        views = (_view(each, each.counts) for each in features if each.name == name)
+        return [replace(level, today=0) for view in views for level in view.levels]
+
+    for value, positions in segments_of(chunk, model.segment_by, list(model.segments)):
+        segment = "" if value is None else f"{model.segment_by} = {shortened(value)}"
+        for at in positions:
+            causes[at] = [
+                replace(c, segment=segment, distributions={n: levels(value, n) for n in c.columns})
+                for c in causes[at]
+            ]
+    return causes
 
 
 def column_views(schema: pa.Schema, model: Model, state: ScoreState) -> list[ColumnView]:

@@ -15,7 +15,8 @@ from avf_pipeline.report.wording import abridged, plain
 from avf_pipeline.spreadsheet import FORMULA
 
 TEXT_LENGTHS = (400, 160, 60, 20, 8)
-MAX_CELL_LENGTH = 10_000
+MAX_CELL_LENGTH = 1000
+"""No more than the analysis keeps, so that the page can tell a cell that was cut there."""
 MIN_CELL_LENGTH = 40
 MAX_CAUSES = 6
 MAX_EXAMPLES = 5

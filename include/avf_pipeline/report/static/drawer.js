@@ -52,7 +52,7 @@ function origin(row) {
 /** A chart is left out where it would not show what the row was compared with. */
 function causeSection(cause, row) {
   const isByChange = row.rank && !cause.of;
-  const fits = ({ column, levels }) => column.role !== "skipped" && !isByChange && (levels || !data.segmented);
+  const fits = ({ column, levels }) => column.role !== "skipped" && !isByChange && (levels?.length || !data.segmented);
   const charted = cause.parts.filter(fits).map((part) => part.column);
   return element("section", {},
     element("h3", {}, cause.text),

@@ -28,7 +28,9 @@ function levelsTable(column, cause) {
   if (!levels?.length) {
     return element("p", { class: "note" }, "Its distribution did not fit this page; summary.json has it.");
   }
-  const series = hasBaseline ? ["usual", "today"] : ["today"];
+  // Of a segment, only the baseline's rows are counted.
+  const series = part?.levels ? ["usual"] : hasBaseline ? ["usual", "today"] : ["today"];
+  const compared = series.length > 1;
   const marked = part?.label ?? undefined;
   const all = levelLines(levels, series);
   const lines = column.role === "category" ? withRareAsOne(all, marked) : all;
@@ -44,10 +46,10 @@ function levelsTable(column, cause) {
   });
   const figures = (line) => {
     const [shares, counts] = [line.shares.map(percent), line.counts.map(thousands)];
-    const texts = hasBaseline ? [shares[0], shares[1]] : [counts[0], shares[0]];
+    const texts = compared ? [shares[0], shares[1]] : [counts[0], shares[0]];
     return texts.map((text, at) => element("td", { class: "number", title: counts[at] && `${counts[at]} rows` }, text));
   };
-  const headings = hasBaseline ? ["Baseline", "Now"] : ["Rows", "Share"];
+  const headings = compared ? ["Baseline", "Now"] : [hasBaseline ? "Baseline" : "Rows", "Share"];
 
   return element("table", { class: "levels", "aria-label": `Distribution of ${column.name}` },
     element("tr", {},
