@@ -130,8 +130,12 @@ def _iceberg(folder: Path, days: Iterator[pa.Table]) -> Callable[[], pa.Table]:
             spec.add_identity("on_day")
         for rows in (first, *days):
             table.append(rows)
-    current = str(max(folder.glob("metadata/*.metadata.json")))
-    return lambda: StaticTable.from_metadata(current).scan(f"on_day = '{DAY}'").to_arrow()
+
+    def alone() -> pa.Table:
+        current = str(max(folder.glob("metadata/*.metadata.json")))
+        return StaticTable.from_metadata(current).scan(f"on_day = '{DAY}'").to_arrow()
+
+    return alone
 
 
 def _query(name: str, connect: Callable, alone: Callable) -> Line:

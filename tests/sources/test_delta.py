@@ -14,9 +14,10 @@ from tests.sources.support import Delta, cause, ids, ingested, rows_of, stored
 VECTORS = {"delta.enableDeletionVectors": "true"}
 
 
-@pytest.fixture(params=[False, True], ids=["worker", "cluster"])
-def read(request):
+@pytest.fixture(params=[False, True], ids=["scan", "by file"])
+def read(request, monkeypatch):
     """The library's scan, and the reader of single files that a cluster's tasks use."""
+    monkeypatch.setattr("avf_pipeline.sources.delta.FEW_FILES", 0)
 
     def read(lake, wanted=None):
         selection = open_table(lake.uri).select(wanted or DayFilter(day(1)))

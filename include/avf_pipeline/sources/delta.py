@@ -29,6 +29,8 @@ FEATURES = {
 }
 """The reader features that are honoured. A variant column itself is refused."""
 PHYSICAL_NAME, FIELD_ID = "delta.columnMapping.physicalName", "delta.columnMapping.id"
+FEW_FILES = 4
+"""So few are read in less time than the library takes to replay the log for a scan."""
 BATCH_ROWS = 1 << 16
 
 
@@ -64,7 +66,10 @@ class DeltaTable:
         def readers(spread: bool) -> list[Reader]:
             if spread or "typeWidening" in self._features:  # The library's scan refuses that.
                 return [file.batches for file in self._one_by_one(files)]
-            return [partial(self._scan, _predicate(str(day.column), ranges))] if listed else []
+            if len(listed) <= FEW_FILES and not any(f.get("deletion_vector") for f in listed):
+                batches = (batch for file in self._one_by_one(files) for batch in file.batches())
+                return [lambda: batches]
+            return [partial(self._scan, _predicate(str(day.column), ranges))]
 
         return Selection([self._fields, listed], sum(f["size_bytes"] for f in listed), readers)
 
@@ -137,12 +142,12 @@ def _children(stored: pa.Array, fields: list[dict[str, Any]], wanted: Any) -> di
     """A struct's fields under their present names and types. Those added since are null."""
     found: dict[object, pa.Array] = {}
     for field, values in zip(stored.type, stored.flatten(), strict=True):
-        found[field.name] = values
+        found[field.name.casefold()] = values
         found[int((field.metadata or {}).get(b"PARQUET:field_id", -1))] = values
     children = {}
     for field, target in zip(fields, wanted, strict=True):
         mapping = field["metadata"]
-        by_name = found.get(mapping.get(PHYSICAL_NAME, field["name"]))
+        by_name = found.get(mapping.get(PHYSICAL_NAME, field["name"]).casefold())
         values = found.get(mapping.get(FIELD_ID)) if by_name is None else by_name
         children[target.name] = (
             pa.nulls(len(stored), target.type)
