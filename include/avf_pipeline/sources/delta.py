@@ -51,27 +51,30 @@ class DeltaTable:
 
     def select(self, day: DayFilter) -> Selection:
         ranges = day.ranges(day.type_in(self._schema)) if day.column else None
-        files = self._files
-        if ranges and len(files):
-            low, high = self._bounds(str(day.column))
-            overlaps = (
-                pc.and_(pc.less(low, end), pc.greater_equal(high, start)) for start, end in ranges
-            )
-            files = files.filter(reduce(pc.or_, overlaps).fill_null(True))
-        kept = [
-            name for name in ("path", "size_bytes", "deletion_vector") if name in files.schema.names
-        ]
-        listed = sorted(files.select(kept).to_pylist(), key=lambda file: file["path"])
+        files, only_the_day = self._files_of(str(day.column), ranges)
+        names = {"path", "size_bytes", "deletion_vector"}.intersection(files.schema.names)
+        listed = files.select(sorted(names)).sort_by("path").to_pylist()
+        has_vectors = any(file.get("deletion_vector") for file in listed)
 
         def readers(spread: bool) -> list[Reader]:
             if spread or "typeWidening" in self._features:  # The library's scan refuses that.
                 return [file.batches for file in self._one_by_one(files)]
-            if len(listed) <= FEW_FILES and not any(f.get("deletion_vector") for f in listed):
-                batches = (batch for file in self._one_by_one(files) for batch in file.batches())
-                return [lambda: batches]
+            if len(listed) <= FEW_FILES and only_the_day and not has_vectors:
+                return [lambda: (b for file in self._one_by_one(files) for b in file.batches())]
             return [partial(self._scan, _predicate(str(day.column), ranges))]
 
         return Selection([self._fields, listed], sum(f["size_bytes"] for f in listed), readers)
+
+    def _files_of(self, column: str, ranges: list[tuple[Any, Any]] | None) -> tuple[pa.Table, bool]:
+        """The files that may have values in the ranges, and whether they have no others."""
+        if not (ranges and len(self._files)):
+            return self._files, True
+        low, high = self._bounds(column)
+        overlaps = (pc.and_(pc.less(low, end), pc.greater_equal(high, at)) for at, end in ranges)
+        inside = (pc.and_(pc.greater_equal(low, at), pc.less(high, end)) for at, end in ranges)
+        wanted = reduce(pc.or_, overlaps).fill_null(True)
+        within = reduce(pc.or_, inside).fill_null(False)
+        return self._files.filter(wanted), wanted.equals(within)
 
     @cached_property
     def _files(self) -> pa.Table:

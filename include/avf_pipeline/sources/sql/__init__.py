@@ -36,7 +36,7 @@ class QueryTable:
         self.name = self.origin = str(query)
         # A wrong connection is found once, and not for each day of a range.
         with self._explained(connecting=True):
-            database.connect().close()
+            self._unused = [database.connect()]
 
     def select(self, day: DayFilter) -> Selection:
         if day.column:
@@ -50,7 +50,7 @@ class QueryTable:
 
     def _batches(self, day: dt.date) -> Iterator[pa.RecordBatch]:
         with self._explained(connecting=True):
-            connection = self._database.connect()
+            connection = self._unused.pop() if self._unused else self._database.connect()
         with self._explained(), closing(connection):
             if postgres.serves(connection):
                 yield from postgres.batches(connection, self._query.sql, day, self._zone)
