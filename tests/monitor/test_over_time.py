@@ -69,3 +69,14 @@ def test_sensitivity_moves_the_line():
 
     assert [alarming(level, 1.11) for level in ("normal", "high")] == [False, True]
     assert [alarming(level, 1.2) for level in ("low", "normal")] == [False, True]
+
+
+@pytest.mark.parametrize(("value", "kind"), [(None, "missing"), (2500.0, "unit")])
+def test_a_feed_of_one_row_a_day_is_watched(value, kind):
+    def total(number):
+        return pd.DataFrame(
+            {"price": [round(shop(number)["price"].mean() + 4, 2)], "n": [number % 3]}
+        )
+
+    days = story(total, [27, 28], {28: lambda rows: rows.assign(price=pd.array([value], float))})
+    assert [[alarm.kind for alarm in alarms] for alarms in days] == [[], [kind]]

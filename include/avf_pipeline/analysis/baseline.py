@@ -2,9 +2,9 @@
 
 import datetime as dt
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from avf.counting.roles import HEAD_ROWS, check_names
+from avf.counting.roles import HEAD_ROWS, check_names, forced_categorical
 from avf.counting.summary import Summary, merge_days
 from avf.model.detector import Model
 from avf.model.fitting import fit, fit_summary, summarize_for
@@ -17,6 +17,8 @@ from avf_pipeline.analysis.past import Past
 from avf_pipeline.monitor.alarms import Monitor
 from avf_pipeline.monitor.profile import Profile
 from avf_pipeline.monitor.profile.cells import Clock
+
+LIKE_THE_DATE = "the same for a whole day, like its date"
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,12 @@ def _days_before(rows: Rows, history: History, options: Options) -> Baseline:
         needed = f"{counted(len(days), 'day')} of the {history.min_days} needed"
         return Baseline(fit(rows, options), f"itself: too little history ({needed})", True, monitor)
     merged, day_of_row = merge_days(list(days.values()), options)
-    leave_out = comparable.clocks(days, options)
+    calendar = [
+        name
+        for name in monitor.calendar_columns
+        if not forced_categorical(name, options) and name not in options.numeric
+    ]
+    leave_out = comparable.counters(days, options) | dict.fromkeys(calendar, LIKE_THE_DATE)
     leave_out |= comparable.differing(rows.head(HEAD_ROWS), merged, options)
     left = {
         name for name, column in merged.columns.items() if not column.skipped
@@ -85,7 +92,8 @@ def _days_before(rows: Rows, history: History, options: Options) -> Baseline:
     by_change = persistent_columns(monitor.snapshot, options)
     if left.difference(by_change):
         leave_out |= dict.fromkeys(by_change, BY_CHANGE)
-    model = fit_summary(merged, options, clean=True, leave_out=leave_out)
+    unchecked = replace(options, ignore=(*options.ignore, *calendar))
+    model = fit_summary(merged, unchecked, clean=True, leave_out=leave_out)
     description = f"{counted(len(days), 'day')} from {min(days)} to {max(days)}"
     return Baseline(
         model, description, False, monitor, Past(model, merged, days, day_of_row), by_change

@@ -32,38 +32,14 @@ def differing(head: pa.Table, merged: Summary, options: Options) -> dict[str, st
     return leave_out
 
 
-def clocks(days: dict[datetime.date, Summary], options: Options) -> dict[str, str]:
-    """The columns that follow the calendar, and would make every day look new."""
-    found = {}
-    for name in next(reversed(days.values())).columns:
-        columns = {date: day.columns[name] for date, day in days.items() if name in day.columns}
-        if len(columns) < 3 or forced_categorical(name, options) or name in options.numeric:
-            continue
-        if _is_the_date(name, columns):
-            found[name] = "the same for a whole day, like its date"
-        elif _keeps_growing(list(columns.values())):
-            found[name] = "a counter or clock, which grows every day"
-    return found
-
-
-def _is_the_date(name: str, columns: dict[datetime.date, ColumnCounts]) -> bool:
-    values = {}
-    for date, column in columns.items():
-        if not column.values or len(column.values.values) != 1:
-            return False
-        values[date] = column.values.values[0].as_py()
-    if len(set(values.values())) > min(len(values) - 1, 4):
-        return True
-    # A month or a year may not change within the baseline, so only its name gives it away.
-    return any(
-        part in name.lower() and all(v and v.lstrip("0") == str(of(d)) for d, v in values.items())
-        for part, of in [
-            ("year", lambda date: date.year),
-            ("month", lambda date: date.month),
-            ("week", lambda date: date.isocalendar().week),
-            ("quarter", lambda date: (date.month + 2) // 3),
-        ]
-    )
+def counters(days: dict[datetime.date, Summary], options: Options) -> dict[str, str]:
+    """The numbers that grow every day, and would make every day look new."""
+    return {
+        name: "a counter or clock, which grows every day"
+        for name in next(reversed(days.values())).columns
+        if name not in options.numeric
+        and _keeps_growing([day.columns[name] for day in days.values() if name in day.columns])
+    }
 
 
 def _keeps_growing(columns: list[ColumnCounts]) -> bool:

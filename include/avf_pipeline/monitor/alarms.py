@@ -13,6 +13,7 @@ from avf.options import Options
 from avf.results import Alarm, Usual
 from avf.table.chunks import Chunk, TableChunk
 from avf.table.rows import Rows
+from avf_pipeline.monitor.calendar import follows_calendar
 from avf_pipeline.monitor.causes import find_incidents
 from avf_pipeline.monitor.incident import Incident, Today
 from avf_pipeline.monitor.profile import Profile, profile_rows, sample_rate
@@ -78,12 +79,27 @@ class Monitor:
             return None
         return Snapshot.find(self.profiles.days, self.window, self.options.sensitive)
 
+    @cached_property
+    def calendar_columns(self) -> list[str]:
+        """Those that only say which day it is. Dates and times are apart, and are watched."""
+        found, sampled = [], self.profiles.sizes[:, 0].tolist()
+        for name, column in self.profiles.today.columns.items():
+            values = [day.values if day else {} for day in self.profiles.column(name)]
+            if column.kind != "time" and follows_calendar(name, self.window.dates, values, sampled):
+                found.append(name)
+        return found
+
     def alarms(self) -> list[Raised]:
         """New ones first. The rows are read again only on a day with signals."""
         if len(self.window.dates) < 2:
             return []
         signals = find_signals(
-            self.profiles, self.window, self.options, self.snapshot, dated=bool(self.clock.date)
+            self.profiles,
+            self.window,
+            self.options,
+            self.snapshot,
+            bool(self.clock.date),
+            self.calendar_columns,
         )
         if not any(signal.alarms for signal in signals):
             return []

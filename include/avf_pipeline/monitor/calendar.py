@@ -3,11 +3,13 @@
 import datetime as dt
 import re
 import statistics
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 
 from avf_pipeline.settings.dataset import WEEKDAYS
 
 LEAST_WEEKS = 2
+LEAST_ROWS = 5
+"""On a smaller day every column has only a value or two."""
 _CALENDAR_WORD = re.compile("year|quarter|season|month|week|day|date|period|batch", re.IGNORECASE)
 
 
@@ -32,7 +34,7 @@ def is_closed(
 
 
 def follows_calendar(
-    name: str, dates: list[dt.date], values: list[dict[str, int]], rows: Iterable[float]
+    name: str, dates: list[dt.date], values: list[dict[str, int]], rows: Sequence[float]
 ) -> bool:
     """Whether a column says which day, week or batch it is. `values` has each day's counts.
 
@@ -40,7 +42,7 @@ def follows_calendar(
     """
     commonest = [next(iter(day), None) for day in values]
     held = [sum(list(day.values())[:2]) / n for day, n in zip(values, rows, strict=True)]
-    if statistics.median(held[:-1]) < 0.999:
+    if statistics.median(held[:-1]) < 0.999 or statistics.median(rows) < LEAST_ROWS:
         return False
     if len(set(commonest[:-1])) > 4:
         return True

@@ -76,7 +76,9 @@ class Family:
         counts, totals = (each.reshape(len(each), -1) for each in (counts, totals))
         totals = np.where(totals > 0, totals, np.nan) + np.zeros(counts.shape)
         shares = (counts / totals).clip(0, 1)
-        return cls(measure, column, members, shares, np.arcsin(shares**0.5), 0.5 / totals**0.5)
+        # However few a day's rows are, all of them changing is news.
+        noise = 0.5 / totals.clip(4) ** 0.5
+        return cls(measure, column, members, shares, np.arcsin(shares**0.5), noise)
 
 
 @dataclass

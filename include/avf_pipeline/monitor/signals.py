@@ -8,7 +8,6 @@ import numpy as np
 
 from avf.counting.roles import forced_categorical, names_things
 from avf.options import Options
-from avf_pipeline.monitor.calendar import follows_calendar
 from avf_pipeline.monitor.departures import departures
 from avf_pipeline.monitor.drift import drifts
 from avf_pipeline.monitor.measures import of_a_column, of_the_load
@@ -34,7 +33,12 @@ RESTING = 0.7
 
 
 def find_signals(
-    profiles: Profiles, window: Window, options: Options, snapshot: Snapshot | None, dated: bool
+    profiles: Profiles,
+    window: Window,
+    options: Options,
+    snapshot: Snapshot | None,
+    dated: bool,
+    calendar: list[str],
 ) -> list[Signal]:
     signals = [
         signal
@@ -43,7 +47,9 @@ def find_signals(
     ]
     for name in profiles.today.columns:
         changes = snapshot.changes.get(name) if snapshot else None
-        signals += _of_a_column(_watched(profiles, name, window, options, dated), window, changes)
+        signals += _of_a_column(
+            _watched(profiles, name, options, dated, name in calendar), window, changes
+        )
     if snapshot:
         hidden = {*options.sensitive, *options.ignore}
         signals += [
@@ -112,7 +118,7 @@ def _has_vanished(signal: Signal, profiles: Profiles) -> bool:
 
 
 def _watched(
-    profiles: Profiles, name: str, window: Window, options: Options, dated: bool
+    profiles: Profiles, name: str, options: Options, dated: bool, is_calendar: bool
 ) -> Iterator[Family]:
     """The column's measures, less those that say nothing of such a column, or say too much."""
     columns = profiles.column(name)
@@ -120,10 +126,8 @@ def _watched(
     if not past:
         return
     unwatched = set() if dated else set(OF_A_DATED_DAY)
-    values = [column.values if column else {} for column in columns]
-    if follows_calendar(name, window.dates, values, profiles.sizes[:, 0]):
-        is_time = profiles.today.columns[name].kind == "time"
-        unwatched |= set() if is_time else RULES.keys() - {"missing", "placeholder"}
+    if is_calendar:
+        unwatched |= RULES.keys() - {"missing", "placeholder"}
     if name in options.id or names_things(name) or forced_categorical(name, options):
         unwatched |= OF_AMOUNTS
     if name in options.ignore:
