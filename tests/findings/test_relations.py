@@ -126,3 +126,14 @@ def test_zeros_that_the_baseline_has_for_unknown_are_not_out_of_order():
     table["cases"][:9] = 0
     today = {"cases": [0, 50, 500], "deaths": [40, 60, 100]}
     assert list(findings(today, table, kind="broken_relation")) == [1]
+
+
+def test_a_fixed_toll_is_a_column_of_the_sum_and_no_unlisted_fee():
+    def tolled(seed, toll):
+        table, fees = orders(seed)
+        table["toll"] = np.where(np.arange(1000) % 12, 0, toll)
+        return table | {
+            "total": (table["price"] + table["shipping"] + table["toll"] + fees).round(2)
+        }
+
+    assert findings(tolled(2, 6.12), tolled(1, 5.76), kind="broken_relation") == {}

@@ -16,7 +16,7 @@ MIN_CHECKED_ROWS = {True: 20, False: 100}
 """A baseline with fewer rows, clean or not, cannot show that anything is almost never seen."""
 
 
-def fit_checks(sample: Encoded, clean: bool, rows: Rows | None = None) -> list[Check]:
+def fit_checks(sample: Encoded, clean: bool) -> list[Check]:
     """The checks of single scored columns, which each segment has its own of."""
     features = sample.features
     checks: list[Check | None] = [Stray((index,)) for index in range(len(features))]

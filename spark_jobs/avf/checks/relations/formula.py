@@ -51,7 +51,8 @@ class Formula:
     @property
     def is_simple(self) -> bool:
         """With many free coefficients, some formula fits anything."""
-        return len(self.terms) <= MOST_WEIGHTED or len(self.sizes) == 1 or self.sizes <= {1, 0.01}
+        factors = sum(len(product) for _, product in self.terms)
+        return factors <= MOST_WEIGHTED or len(self.sizes) == 1 or self.sizes <= {1, 0.01}
 
     def total(self, values: Values) -> np.ndarray:
         return np.sum([times * multiplied(product, values) for times, product in self.terms], 0)

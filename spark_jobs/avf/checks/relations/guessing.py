@@ -11,14 +11,14 @@ GUESS_ROWS = 256
 MIN_ROWS = 16
 MOST_TERMS = 14
 MOST_FACTORS = 3
-FIRST_GAIN = 0.06
-GAIN = 0.1
+FIRST_GAIN = 0.05
+GAIN = 0.07
 """A further term must take away this share of what is left unexplained."""
 CLOSE = 0.03
 """A fit that leaves more of the variance than this is not worth testing."""
 TRIMMED = 0.1
 """The rows that fit worst are left out, as they may be the faults."""
-DIGITS = 4
+DIGITS = 6
 
 
 class Guesser:

@@ -71,10 +71,11 @@ def _doubt(check: BrokenFormula) -> tuple[int, bool, float]:
     return len(check.formula.remainders), check.formula.rounded, -check.share
 
 
-def _complexity(check: BrokenFormula) -> tuple[int, int, int]:
-    """So "total = net + tax" comes before "net = total − tax"."""
-    coefficients = np.array([times for times, _ in check.formula.terms])
-    return len(check.names), int(np.sum(coefficients < 0)), int(np.sum(coefficients != 1))
+def _complexity(check: BrokenFormula) -> tuple[int, ...]:
+    """So "total = net + tax" comes before "net = total − tax", and a column before an extra."""
+    formula, coefficients = check.formula, np.array([times for times, _ in check.formula.terms])
+    negative, weighted = int(np.sum(coefficients < 0)), int(np.sum(coefficients != 1))
+    return len(formula.remainders), len(check.names), negative, weighted
 
 
 def _tested(formula: Formula, values: Values, clean: bool) -> BrokenFormula | None:
@@ -93,8 +94,8 @@ def _tested(formula: Formula, values: Values, clean: bool) -> BrokenFormula | No
         if fair and (check := _check(whole, values, clean)):
             return check
     plain = len(formula.terms) > 1 and formula.sizes == {1}
-    if plain and 0 < formula.target.step < 1 and (extras := _with_extras(formula, few, clean, 0.7)):
-        extras = _with_extras(_completed(extras, values), values, clean, 1 - FAULTY)
+    if plain and 0 < formula.target.step < 1 and _with_extras(formula, few, clean, 0.7):
+        extras = _with_extras(_with_fee_columns(formula, values), values, clean, 1 - FAULTY)
         return _check(extras, values, clean) if extras else None
     return None
 
@@ -131,8 +132,7 @@ def _mending(formula: Formula, values: Values, broken: np.ndarray) -> Iterator[T
     odd = {part: numbers[broken][:256] for part, numbers in values.items()}
     rest = odd[formula.target] - formula.total(odd)
     tolerance = formula.tolerance(odd)
-    unused = [part for part in values if part not in formula.quantities]
-    scarce = [part for part in unused if np.count_nonzero(values[part][:256]) < 80]
+    scarce = _scarce(formula, values)
     if not scarce:
         return
     numbers = np.array([odd[part] for part in scarce])
@@ -150,11 +150,29 @@ def _mending(formula: Formula, values: Values, broken: np.ndarray) -> Iterator[T
             yield times, (*product, scarce[at])
 
 
+def _scarce(formula: Formula, values: Values) -> list[Quantity]:
+    """The other quantities that are zero on most rows."""
+    unused = [part for part in values if part not in formula.quantities]
+    return [part for part in unused if np.mean(values[part][:256] != 0) < 1 / 3]
+
+
+def _with_fee_columns(formula: Formula, values: Values) -> Formula:
+    """A toll that is always the same would pass for an extra, though it has a column."""
+    for part in _scarce(formula, values):
+        longer = [replace(formula, terms=(*formula.terms, (sign, (part,)))) for sign in (1, -1)]
+        formula = max([formula, *longer], key=lambda form: _extras(form, values)[1].max(initial=0))
+    return formula
+
+
+def _extras(formula: Formula, values: Values) -> tuple[np.ndarray, np.ndarray]:
+    """What the terms leave over, in steps of the target, and on how many rows."""
+    rest = np.round((values[formula.target] - formula.total(values)) / formula.target.step)
+    return np.unique(rest[np.isfinite(rest)], return_counts=True)
+
+
 def _with_extras(formula: Formula, values: Values, clean: bool, least: float) -> Formula | None:
     """With the few amounts that make up what the terms leave over, if they do on `least` rows."""
-    step = formula.target.step
-    rest = np.round((values[formula.target] - formula.total(values)) / step)
-    extras, counts = np.unique(rest[np.isfinite(rest)], return_counts=True)
+    step, (extras, counts) = formula.target.step, _extras(formula, values)
     common = extras[counts > RARE * counts.sum()]
     if not 0 < len(common) <= MOST_EXTRAS or 10 * len(common) > np.ptp(common) + 10:
         return None

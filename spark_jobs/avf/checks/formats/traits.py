@@ -1,29 +1,19 @@
-"""A text that does not look like the rest of its column."""
+"""What nearly all of a text column's values have in common."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from avf.checks import OnColumns, share_of_sample
+from avf.checks import share_of_sample
 from avf.checks.shapes import SYMBOL_PATTERNS, shapes
-from avf.checks.spelling import FAR_MORE
-from avf.counting.counts import ValueCounts
-from avf.counting.features import Encoded, Feature
-from avf.counting.reasons import LONGEST_VALUE
-from avf.results import PatternKind
 from avf.table.chunks import Chunk
-from avf.table.codes import positions_of
-from avf.table.values import as_text, without_markers
 
 LONGEST = 64
 """Symbols in a shape. Longer texts are prose, which has no format."""
 LEARNED_VALUES = 1 << 13
-MIN_VALUES = 12
-"""A column that nearly always holds one of fewer values is a list of categories, with no format."""
 MOST_SHAPES = 4
 RARE = 0.015
 """A format that holds more of the rows than this is one of the column's own..."""
@@ -31,9 +21,6 @@ FAULTY = 0.05
 """...and the rare ones together may hold this share."""
 SEEN = 0.002
 """In a clean baseline, with at most a few odd rows, a format with this share is already usual."""
-REPEATED = 5
-"""A value on more rows than this is meant, whatever its shape. Among few values, half will do."""
-FEW_VALUES = 100
 SHORT_CODE = 4
 _WORD = "x"
 _PATTERNS = SYMBOL_PATTERNS | {_WORD: r"[\pL\pM\p{Nd}]+"}
@@ -54,74 +41,7 @@ class Trait:
         return np.asarray(pc.not_equal(matches, self.wanted).fill_null(False))
 
 
-@dataclass(frozen=True)
-class BadFormat(OnColumns):
-    kind: ClassVar[PatternKind] = "bad_format"
-    names: tuple[str]
-    traits: list[Trait]
-    meant: pa.Array
-    """Values that break a trait and are too common to be slips."""
-    shape: str
-
-    @classmethod
-    def fit(
-        cls, sample: Chunk, name: str, counts: ValueCounts | None, clean: bool
-    ) -> "BadFormat | None":
-        """`counts` are of all the baseline's rows, where the column was counted."""
-        column = _Column(sample, name, clean)
-        if column.variety < MIN_VALUES or column.shape.endswith("…"):
-            return None
-        traits = list(_traits(column))
-        if not traits:
-            return None
-        check = cls((name,), traits, pa.array([], pa.string()), column.shape)
-        # Plain codes have special members, such as POST. A broken address is broken on every row.
-        if counts and (clean or column.shape.isalnum() or " " in column.shape):
-            return replace(check, meant=check._meant(counts, clean))
-        return check
-
-    def find(self, rows: Encoded, in_sample: bool) -> np.ndarray:
-        (name,) = self.names
-        if any(feature.name == name for feature in rows.features):
-            levels = rows.chunk.levels(name)
-            return positions_of(levels.codes, self._are_odd(levels.text))
-        # An identifier's values do not repeat, so nothing is gained by finding the distinct ones.
-        column = rows.chunk.column(name)
-        if column.type != pa.string():
-            return np.flatnonzero(self._are_odd(as_text(column)))
-        suspects = np.flatnonzero(self._are_odd(column))
-        return suspects[self._are_odd(as_text(column.take(suspects)))]
-
-    def reasons(self, rows: Encoded, positions: np.ndarray) -> pa.Array:
-        text = as_text(rows.chunk.values_at(self.names[0], positions))
-        broken = np.argmax([trait.broken_by(text) for trait in self.traits], axis=0)
-        words = pa.array([trait.words for trait in self.traits]).take(broken)
-        cut = pc.utf8_replace_slice(text, LONGEST_VALUE - 1, 1 << 31, "…")
-        shown = pc.if_else(pc.greater(pc.utf8_length(text), LONGEST_VALUE), cut, text)
-        return pc.binary_join_element_wise(f"{self.names[0]} = ", shown, ": ", words, "")
-
-    def describe(self, features: list[Feature]) -> str:
-        return f"{self.names[0]} has an unusual format (the most common is {self.shape})"
-
-    def _meant(self, counts: ValueCounts, clean: bool) -> pa.Array:
-        repeated = counts.counts > REPEATED // (1 if len(counts.values) > FEW_VALUES else 2)
-        values, rows = counts.values.filter(repeated), counts.counts[repeated]
-        meant = self._are_odd(values)
-        if meant.any() and not clean:
-            # Slips repeat too: as a placeholder, or as a far more common value in other dress.
-            bare = pc.replace_substring_regex(pc.utf8_lower(values), r"[^\pL\p{Nd}]", "")
-            same = pc.dictionary_encode(bare, null_encoding="encode").indices.to_numpy()
-            meant &= np.bincount(same, rows)[same] < FAR_MORE * rows
-            meant &= np.asarray(without_markers(values).is_valid())
-        return values.filter(meant)
-
-    def _are_odd(self, text: pa.Array) -> np.ndarray:
-        odd = np.logical_or.reduce([trait.broken_by(text) for trait in self.traits])
-        odd[odd] = ~np.asarray(pc.is_in(text.filter(odd), self.meant))
-        return odd
-
-
-class _Column:
+class Column:
     """A sample of a column's distinct values, and how much evidence each one is."""
 
     def __init__(self, sample: Chunk, name: str, clean: bool) -> None:
@@ -183,7 +103,7 @@ class _Column:
         return list(zip(labels.dictionary.take(order).to_pylist(), order.tolist(), strict=True))
 
 
-def _traits(column: _Column) -> Iterator[Trait]:
+def traits_of(column: Column) -> Iterator[Trait]:
     """The few shapes that nearly all values have; failing that, what the many have in common."""
     length = list(_length(column))
     spaceless = list(column.trait(r"\s", False, "have no space", FAULTY))
@@ -218,7 +138,7 @@ def _one_of(usual: list[str], share: str) -> Trait:
     return Trait(pattern, True, f"{share} look like {listed}{note}")
 
 
-def _length(column: _Column) -> Iterator[Trait]:
+def _length(column: Column) -> Iterator[Trait]:
     found = column.usual(pc.dictionary_encode(pc.utf8_length(column.text)), FAULTY)
     if found and len(found[0]) == 1 and (length := int(found[0][0])) <= LONGEST:
         pattern = rf"(?s)^.{{{length}}}$"
@@ -228,7 +148,7 @@ def _length(column: _Column) -> Iterator[Trait]:
         yield Trait(pattern, True, f"{found[1]} have {length} characters")
 
 
-def _marks(column: _Column) -> Iterator[Trait]:
+def _marks(column: Column) -> Iterator[Trait]:
     """The punctuation that nearly all values have, in order: an e-mail's "@" and then a "."."""
     marks: list[str] = []
     traits: list[Trait] = []
@@ -244,7 +164,7 @@ def _marks(column: _Column) -> Iterator[Trait]:
         yield traits[0]
 
 
-def _punctuation(column: _Column) -> Iterator[Trait]:
+def _punctuation(column: Column) -> Iterator[Trait]:
     seen = sorted(set("".join(column.shapes.dictionary.to_pylist())) - set(_NOUNS))
     # Marks are many and each may be scarce, so even a few values vouch for one.
     usual = [mark for mark in seen if not column.is_rare(column.matching(_pattern(mark)), SEEN)]
@@ -256,7 +176,7 @@ def _punctuation(column: _Column) -> Iterator[Trait]:
         yield from column.trait(twice, False, f'have no second "{mark}"')
 
 
-def _words(column: _Column) -> Iterator[Trait]:
+def _words(column: Column) -> Iterator[Trait]:
     """Names come in any shape, but keep to one way of using capitals."""
     capitals, small = (column.share(column.matching(symbol)) > 0.5 for symbol in "Aa")
     if capitals:
