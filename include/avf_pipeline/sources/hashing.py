@@ -24,7 +24,7 @@ class RowHasher:
         """Fold the columns into each row's hash so far."""
         hashes = start
         for column in columns:
-            hashes = _mixed(hashes ^ self._values(whole(column)))
+            hashes = mixed(hashes ^ self._values(whole(column)))
         return hashes
 
     def _values(self, array: pa.Array) -> np.ndarray:
@@ -63,12 +63,13 @@ class RowHasher:
     def _bytes(self, array: pa.Array) -> np.ndarray:
         self.size += pc.sum(pc.binary_length(array)).as_py()
         if len(array[:_SAMPLE].unique()) > _SAMPLE // 2:
-            return _of_bytes(array)
+            return hash_bytes(array)
         encoded = array.dictionary_encode(null_encoding="encode")
-        return _of_bytes(encoded.dictionary)[encoded.indices.to_numpy()]
+        return hash_bytes(encoded.dictionary)[encoded.indices.to_numpy()]
 
 
-def _of_bytes(array: pa.Array) -> np.ndarray:
+def hash_bytes(array: pa.Array) -> np.ndarray:
+    """Of each value of a `large_binary` or `large_string` array. Nulls are the caller's to mark."""
     _, offsets, content = array.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
     padded = np.zeros(bounds[-1] - bounds[0] + 8, np.uint8)
@@ -90,12 +91,12 @@ def _places(counts: np.ndarray) -> np.ndarray:
 
 def _of_sequences(items: np.ndarray, places: np.ndarray, counts: np.ndarray) -> np.ndarray:
     totals = np.zeros(len(items) + 1, np.uint64)
-    np.cumsum(_mixed(items + (places + 1).view(np.uint64) * _NULL), out=totals[1:])
+    np.cumsum(mixed(items + (places + 1).view(np.uint64) * _NULL), out=totals[1:])
     ends = np.cumsum(counts)
     return totals[ends] - totals[ends - counts]
 
 
-def _mixed(hashes: np.ndarray) -> np.ndarray:
+def mixed(hashes: np.ndarray) -> np.ndarray:
     """In place. Every bit comes to bear on every other."""
     for shift in (32, 29):
         hashes ^= hashes >> np.uint64(shift)
