@@ -14,6 +14,7 @@ import threading
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
+from typing import cast
 
 from avf import storage
 
@@ -34,7 +35,7 @@ def main(dag_id: str, conf: str) -> int:
 
     dag = get_bagged_dag(None, dag_id)
     for task in dag.roots:
-        task.on_execute_callback = [*task.on_execute_callback, _collect_from_now_on]
+        cast(list, task.on_execute_callback).append(_collect_from_now_on)
     run = dag.test(logical_date=None, run_conf=json.loads(conf))
     if run.state == "success":
         return 0
