@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, engines, ingest, library, pipeline, stream
+from benchmarks.speed import commands, engines, ingest, library, pipeline, sources, stream, verdict
 from benchmarks.speed.inputs import Inputs
 
 SECTIONS = {
@@ -20,8 +20,12 @@ SECTIONS = {
     "latency": stream.latency,
     "run": pipeline.run,
     "window": pipeline.window,
+    "verdict": verdict.verdict,
     "scheduler": pipeline.scheduler,
     "backfill": pipeline.backfill,
+    "tables": sources.tables,
+    "queries": sources.queries,
+    "growing": sources.growing,
 }
 
 parser = argparse.ArgumentParser(usage=__doc__)

@@ -78,9 +78,10 @@ def _is_a_new_category(incident: Incident, cells: Cells, today: Today) -> bool:
     days = today.profiles.column(cells.name)[: incident.signal.start]
     if cells.kind != "text" or not is_category(days) or incident.mask is None:
         return False
-    held = {_letters(text or "") for text in cells.shown(np.flatnonzero(incident.mask))}
-    known = {_letters(value) for day in days if day for value in day.values}
-    return len(held) <= 2 and held.isdisjoint(known) and incident.signal.today < 0.95
+    known = {value for day in days if day for value in day.values}
+    new = set(filter(None, cells.shown(np.flatnonzero(incident.mask)))) - known
+    is_respelt = not set(map(_letters, new)).isdisjoint(map(_letters, known))
+    return len(new) <= 2 and not is_respelt and incident.signal.today < 0.95
 
 
 def _letters(text: str) -> str:

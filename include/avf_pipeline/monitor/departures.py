@@ -11,7 +11,7 @@ import numpy as np
 
 from avf_pipeline.monitor.series import Family, Rule, Signal, Window, quantile, same_weekday
 
-ENOUGH_DAYS = 7
+ENOUGH_DAYS, ENOUGH_FOR_A_LASTING_FAULT = 7, 4
 FULL = np.pi / 2
 """A share of 100%, on its scale."""
 SEGMENT_SCORES = {False: 5.5, True: 7.5}
@@ -91,7 +91,9 @@ def _judge(
     # Few days show little of how far a measure swings.
     caution = window.strictness * max(1, 2 * ENOUGH_DAYS / max(start, 4)) ** 0.5
     step *= window.strictness
-    if start < min(window.min_days, ENOUGH_DAYS):
+    # In a full window, few days before the start mean that the departure has lasted long.
+    enough = ENOUGH_DAYS if len(values) <= 2 * ENOUGH_DAYS else ENOUGH_FOR_A_LASTING_FAULT
+    if start < min(window.min_days, enough):
         step = max(step, rule.gross_step * (2 if family.members[0].segment else 1))
 
     worst = np.where(distance >= step / 2, scores, 0)[:start].max(axis=1, initial=0)

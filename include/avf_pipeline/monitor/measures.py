@@ -15,6 +15,7 @@ from avf_pipeline.monitor.series import Family, Member, quantile
 
 ONE = [Member()]
 PRECISIONS = {*NUMBER_SHAPES, *TIME_SHAPES}
+MIXED_SIGNS = 0.15
 FEW_CODES = 12
 REGULAR = 0.65
 """A value that is there on so many of the days, as on every working day, may be missed."""
@@ -81,7 +82,7 @@ def of_a_column(profiles: Profiles, name: str) -> Iterator[Family]:
         zero, negative = sums("zero", alike), sums("negative", alike)
         yield from by_segment("zero", zero, filled)
         yield from by_segment("negative", negative, filled)
-        if quantile(negative[:-1, :1] / filled[:-1, :1].clip(1))[0] > 0.95:
+        if quantile(negative[:-1, :1] / filled[:-1, :1].clip(1))[0] > MIXED_SIGNS:
             yield from by_segment("positive", filled - zero - negative, filled)
         yield from by_segment("whole", sums("whole", alike) - zero, filled - zero)
         yield from _extremes(name, alike)

@@ -27,7 +27,7 @@ RULES = {
     "placeholder": Rule(3.4, 0.06, 0.6, gross_step=0.2, routine_steps=(0.12, 0.9)),
     "zero": Rule(5, 0.08, 0.6, gross_step=1.2, routine_steps=(0.08, 0.9)),
     "negative": Rule(4, 0.05, 0.5, gross_step=0.8, routine_steps=(0.1, 1.2)),
-    "positive": Rule(5, 0.05, 0.5, gross_step=0.8),
+    "positive": Rule(5, 0.05, 0.5, gross_step=0.8, routine_steps=(0.3, 1.3)),
     "outside": Rule(4, 0.05, 0.4, gross_step=0.3),
     "shape": Rule(5, 0.08, gross_step=0.5),
     "loose_shape": Rule(5, 0.35),

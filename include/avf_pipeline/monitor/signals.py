@@ -10,7 +10,7 @@ from avf.counting.roles import forced_categorical, names_things
 from avf.options import Options
 from avf_pipeline.monitor.departures import departures
 from avf_pipeline.monitor.drift import drifts
-from avf_pipeline.monitor.measures import of_a_column, of_the_load
+from avf_pipeline.monitor.measures import MIXED_SIGNS, of_a_column, of_the_load
 from avf_pipeline.monitor.profiles import Profiles
 from avf_pipeline.monitor.rules import RULES
 from avf_pipeline.monitor.series import Family, Signal, Window
@@ -95,6 +95,9 @@ def _goes_far_enough(signal: Signal, profiles: Profiles) -> bool:
         return signal.today >= STUCK[bool(signal.member.segment)]
     if signal.measure == "stale_values":
         return signal.today >= STUCK[True]
+    if signal.measure in ("negative", "positive") and signal.expected > MIXED_SIGNS:
+        # Where both signs are usual their shares swing, and only all of one or a flip is a fault.
+        return signal.today >= 0.99 or abs(signal.today + signal.expected - 1) < 0.05
     if signal.measure == "length":
         return not 0 < signal.today - signal.expected < 1.1  # A counter has gained a digit.
     past = [day for day in profiles.column(str(signal.column))[: signal.start] if day]
