@@ -1,7 +1,7 @@
 """What nearly all of a text column's values have in common."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -35,8 +35,14 @@ class Trait:
     wanted: bool
     """Whether they match the pattern, or do not."""
     words: str
+    length: int | None = None
+    """Texts of this length match, which is far quicker to see."""
 
     def broken_by(self, text: pa.Array) -> np.ndarray:
+        if self.length:
+            other = np.array(pc.not_equal(pc.utf8_length(text), self.length).fill_null(False))
+            other[other] = replace(self, length=None).broken_by(text.filter(other))
+            return other
         matches = pc.match_substring_regex(text, self.pattern)
         return np.asarray(pc.not_equal(matches, self.wanted).fill_null(False))
 
@@ -145,7 +151,7 @@ def _length(column: Column) -> Iterator[Trait]:
         # A counter without leading zeros gains a digit after 999.
         if not pc.any(pc.match_substring_regex(column.text, r"^\D*0")).as_py():
             pattern += r"|^\D*(?:99|10)\d*$"
-        yield Trait(pattern, True, f"{found[1]} have {length} characters")
+        yield Trait(pattern, True, f"{found[1]} have {length} characters", length)
 
 
 def _marks(column: Column) -> Iterator[Trait]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from avf.checks import Check
 from avf.checks.groups.disagreement import Disagreement
-from avf.checks.groups.evidence import weigh
+from avf.checks.groups.evidence import SMALL_KEY, weigh
 from avf.checks.groups.pairs import MOST_PAIRS, Dependency, add_pairs, count_pairs
 from avf.counting.roles import HEAD_ROWS, Kind
 from avf.table.chunks import Chunk, TableChunk
@@ -36,12 +36,13 @@ def fit_groups(
         return list(_borne_out([sample], kinds, clean, complete).values())
     # A thin sample seldom has two lines of one basket, so the first rows are searched too.
     head = TableChunk(rows.head(HEAD_ROWS))
-    rules = list(_borne_out([sample, head], kinds, clean, complete=True))
+    rules = _needed(list(_borne_out([sample, head], kinds, clean, complete=True)), sample)
     counted = _count_all(rules, rows)
     checks = []
     for rule in rules:
         pairs = counted.get(rule) or count_pairs(sample, rule.key, rule.column)
-        checks.append(weigh(rule, pairs, sample, clean, complete=rule in counted))
+        if clean or _have_exceptions(pairs):
+            checks.append(weigh(rule, pairs, sample, clean, complete=rule in counted))
     return [check for check in checks if check]
 
 
@@ -75,8 +76,25 @@ def fit_new_keys(checks: Sequence[Check], rows: Rows) -> list[Disagreement]:
     found = []
     for rule, pairs in _count_all(list(known), rows).items():
         new = pairs.filter(pc.invert(pc.is_in(pairs["key"], known[rule])))
-        found.append(weigh(rule, new, None, clean=False, complete=True))
+        if _have_exceptions(new):
+            found.append(weigh(rule, new, None, clean=False, complete=True))
     return [check for check in found if check]
+
+
+def _needed(rules: list[Dependency], sample: Chunk) -> list[Dependency]:
+    """Counting is slow, so a key of many values is dropped where one of few covers every row."""
+
+    def covers(rule: Dependency) -> bool:
+        sizes = np.bincount(_codes(sample, rule.key))[1:]
+        return bool(sizes[sizes >= SMALL_KEY].sum() >= 0.999 * sample.count)
+
+    covering = [rule for rule in rules if covers(rule)]
+    covered = {rule.column for rule in covering}
+    return [rule for rule in rules if rule in covering or rule.column not in covered]
+
+
+def _have_exceptions(pairs: pa.Table) -> bool:
+    return bool(pc.count_distinct(pairs["key"]).as_py() < len(pairs))
 
 
 def _count_all(rules: list[Dependency], rows: Rows) -> dict[Dependency, pa.Table]:
