@@ -134,9 +134,9 @@ def test_a_worker_killed_mid_job_changes_nothing(bundle, cluster, emr, store, tm
 
 
 def test_distant_executors_get_the_connections_keys_from_the_driver(
-    bundle, cluster, emr, store, tmp_path, monkeypatch
+    cluster, emr, store, tmp_path, monkeypatch
 ):
-    spark = {"master": cluster.url, "bundle": bundle, "conf": cluster.conf}
+    spark = {"master": cluster.url, "conf": cluster.conf}
     connection = add_connection(monkeypatch, emr.endpoint)
     emr.s3.denies = lambda key, _request: key != "CONNECTION"
     project = Project(tmp_path / "project", store, spark=spark, aws_conn_id=connection)
