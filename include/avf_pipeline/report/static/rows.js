@@ -10,7 +10,8 @@ const filters = [
   { key: "ranked", name: "The least usual rows", holds: isOdd },
   { key: "usual", name: "The most usual rows", holds: (row) => row.rank && row.common },
   groups.length && { key: "alone", name: "Those in no alarm or pattern", holds: (row) => isOdd(row) && !row.groups.length },
-  ...groups.map((group) => ({ key: group.key, name: group.name, group, holds: (row) => row.groups.includes(group) })),
+  // An alarm about a whole column has examples, but no rows of its own.
+  ...groups.filter(({ size }) => size).map((group) => ({ key: group.key, name: group.name, group, holds: (row) => row.groups.includes(group) })),
 ].filter((filter) => filter && rows.some(filter.holds));
 
 const fields = [
@@ -47,7 +48,7 @@ function mainCause(row) {
   const text = brief(row.causes[0]?.text ?? row.reason);
   const [, what, often] = text.match(/^(.*): (.*)$/) ?? text.match(/^(.*); (.*)$/) ?? [text, text, ""];
   // Where an alarm has the same columns, its count is the one that the reader has just seen.
-  const alarm = row.groups.find((group) => group.kind === "alarm" && row.causes[0]?.of
+  const alarm = row.groups.find((group) => group.kind === "alarm" && group.size && row.causes[0]?.of
     && row.causes[0].parts.every(({ column }) => group.columns.includes(column)));
   return [element("b", {}, what), element("span", {}, alarm ? `among the alarm's ${counted(alarm.size)}` : often)];
 }
