@@ -16,7 +16,8 @@ from avf_pipeline.monitor.alarms import Monitor
 from avf_pipeline.monitor.calendar import is_closed
 from avf_pipeline.monitor.profile import Profile, profile_rows
 from avf_pipeline.monitor.profile.cells import Clock
-from avf_pipeline.monitor.profile.sketches import Sketch, mixed, text_hashes
+from avf_pipeline.monitor.profile.sketches import Sketch, text_hashes
+from avf_pipeline.sources.hashing import mixed
 from tests.monitor.support import date, shop
 
 COLUMNS = [

@@ -21,8 +21,8 @@ from avf_pipeline.monitor.profile.sketches import (
     Sketch,
     add_hashes,
     cell_hashes,
-    mixed,
 )
+from avf_pipeline.sources.hashing import mixed
 
 SAMPLE_ROWS = 1 << 15
 FEW_VALUES = 100
@@ -147,11 +147,11 @@ def _count(plan: _Plan, chunk: Chunk) -> _State:
         add_hashes(total, hashes)
         if name in plan.sketched:
             sketches[name] = Sketch.of(mixed(hashes[hashes != MISSING_HASH]))
-    sketches[0] = sketches[1] = Sketch.of(mixed(total))
+    sketches[0] = sketches[1] = Sketch.of(mixed(total.copy()))
     if plan.times:
         for name in sorted(plan.times):
             add_hashes(total, cell_hashes(chunk, name))
-        sketches[0] = Sketch.of(mixed(total))
+        sketches[0] = Sketch.of(mixed(total.copy()))
     keyed = keys.kept_rows(chunk, plan.keys, plan.amounts, plan.key_share) if plan.keys else None
     return _State(sampling.draw(chunk, chunk.schema.names, plan.sample_rate), sketches, keyed)
 

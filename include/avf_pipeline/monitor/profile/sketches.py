@@ -12,13 +12,11 @@ import pyarrow as pa
 from avf.serial import stored
 from avf.table.chunks import Chunk
 from avf.table.values import as_text, is_number, is_text, plain_type
+from avf_pipeline.sources.hashing import hash_bytes, mixed
 
 SKETCH_SIZE = 2048
-HASHED_WORDS = 16
-"""Of a longer text, the first so many 8-byte words are hashed, with its last and its length."""
 MISSING_HASH = 1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
 @stored("sketch")
@@ -93,22 +91,8 @@ def cell_hashes(chunk: Chunk, name: str) -> np.ndarray:
 def text_hashes(text: pa.Array) -> np.ndarray:
     if text.null_count == len(text):
         return np.ones(len(text), np.uint64)
-    text = text.fill_null("").cast(pa.large_string())
-    _, offsets, content = text.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
-    padded = np.zeros(bounds[-1] + 8, np.uint8)
-    padded[:-8] = np.frombuffer(content, np.uint8, bounds[-1])
-    words = np.ndarray((len(padded) - 7,), np.uint64, padded, strides=(1,))
-    starts, lengths = bounds[:-1], np.diff(bounds)
-    hashes = lengths.astype(np.uint64) + np.uint64(1)
-    for word in range(HASHED_WORDS + 1):
-        at = np.flatnonzero(lengths > 8 * word)
-        if not len(at):
-            break
-        skip = 8 * word if word < HASHED_WORDS else lengths[at] - 8
-        found = words[starts[at] + skip] & _BYTE_MASKS[np.minimum(lengths[at] - skip, 8)]
-        hashes[at] = mixed(hashes[at] * _ODD ^ found)
-    return hashes
+    hashes = hash_bytes(text.fill_null("").cast(pa.large_binary()))
+    return np.where(text.is_null().to_numpy(zero_copy_only=False), np.uint64(MISSING_HASH), hashes)
 
 
 def add_hashes(total: np.ndarray, hashes: np.ndarray) -> None:
@@ -123,10 +107,3 @@ def row_hashes(chunk: Chunk, names: list[str]) -> np.ndarray:
     for name in sorted(names):
         add_hashes(total, cell_hashes(chunk, name))
     return mixed(total)
-
-
-def mixed(hashes: np.ndarray) -> np.ndarray:
-    """Spread evenly over 64 bits, as a sketch needs them."""
-    for shift in (32, 29):
-        hashes = (hashes ^ hashes >> np.uint64(shift)) * _ODD
-    return hashes ^ hashes >> np.uint64(32)
