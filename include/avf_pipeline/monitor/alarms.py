@@ -29,6 +29,8 @@ from avf_pipeline.monitor.wording import Words
 STRICTNESS = {"low": 1.6, "normal": 1.0, "high": 0.65}
 MOST_ALARMS, MOST_SYMPTOMS = 20, 8
 EXAMPLES = 4
+MOST_LISTED_WHOLE = 200_000
+"""A fault of every row of a larger day has no download: it would be the day over again."""
 OF_EVERY_ROW = ("stale", "stale_values", "swap", "level", "unit", "drift", "length", "time_shift")
 
 
@@ -144,7 +146,8 @@ class Monitor:
             return None
         if signal.measure in ("duplicates", "repeated_ids"):
             return repeated_rows(self.rows, incident.columns or list(self.profiles.today.columns))
-        return incident.selection
+        is_of_all = signal.measure in OF_EVERY_ROW and self.rows.count <= MOST_LISTED_WHOLE
+        return incident.selection or (Selection() if is_of_all else None)
 
     def _alarm(self, words: Words) -> Alarm:
         signal, dates = words.incident.signal, self.window.dates
