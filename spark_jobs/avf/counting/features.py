@@ -17,6 +17,9 @@ from avf.table.chunks import Chunk
 from avf.table.codes import Coded
 from avf.table.values import as_numbers, counted, range_text, without_markers
 
+LONGEST_LABEL = 200
+"""Labels are published, and a cell may hold megabytes."""
+
 
 @stored("feature")
 @dataclass(frozen=True)
@@ -113,8 +116,10 @@ class Feature:
         if code > self.missing or self.values is None:
             return "never seen"
         value = self.values[code].as_py()
+        if self.kind == "time":
+            return self.masked(f"{int(value):02}:00 to {int(value):02}:59")
         return self.masked(
-            f"{int(value):02}:00 to {int(value):02}:59" if self.kind == "time" else value
+            value if len(value) <= LONGEST_LABEL else value[: LONGEST_LABEL - 1] + "…"
         )
 
     def masked(self, text: str) -> str:
