@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.incidents.faults import faults_of
-from benchmarks.incidents.feeds import FEEDS, UNSEEN, Feed
+from benchmarks.incidents.feeds import FEEDS, Feed
 from benchmarks.incidents.monitors import WINDOW, Product, ThreeSigma
 from benchmarks.tables import SHARED_DATA
 
@@ -60,7 +60,7 @@ def main() -> None:
     given = parser.parse_args()
     print("| Feed | Days | Alarm | Plain | Incidents | Caught | Plain | Named | One alarm |")
     total = Counter()
-    for load in FEEDS + UNSEEN:
+    for load in FEEDS:
         if load.__name__ in given.feeds or not given.feeds:
             show = print if given.verbose else lambda line: None
             counts = trial(load(given.data), given.tries, given.sensitivity, show)

@@ -126,6 +126,8 @@ def stations(_: Path) -> Feed:
     return Feed("snapshot", rows, "date", ("thousands", "share"), ("station", "Belmont"))
 
 
-FEEDS: list[Callable[[Path], Feed]] = [flights, retail, police_stops, weather, states, counties]
-UNSEEN: list[Callable[[Path], Feed]] = [lab_tests, glucose, stations]
-"""Left aside while the rules were being chosen."""
+FEEDS: list[Callable[[Path], Feed]] = [
+    *(flights, retail, police_stops, lab_tests),
+    *(weather, glucose),
+    *(states, counties, stations),
+]
