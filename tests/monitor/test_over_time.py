@@ -80,3 +80,29 @@ def test_a_feed_of_one_row_a_day_is_watched(value, kind):
 
     days = story(total, [27, 28], {28: lambda rows: rows.assign(price=pd.array([value], float))})
     assert [[alarm.kind for alarm in alarms] for alarms in days] == [[], [kind]]
+
+
+def sensors(number):
+    """Three sites, whose gauge drops out for hours on about every other day."""
+    random = np.random.default_rng(number)
+    hours = pd.date_range(date(number), periods=24, freq="h")
+    rows = pd.DataFrame({"at": np.tile(hours, 3), "site": np.repeat(["A", "B", "C"], 24)})
+    is_lost = random.random(72) < random.choice([0, 0, 0.1, 0.25, 0.4])
+    gauge = np.where(is_lost, np.nan, random.normal(1000, 5, 72).round(1))
+    return rows.assign(gauge=gauge, degrees=random.integers(10, 50, 72))
+
+
+def test_a_silent_gauge_alarms_where_it_often_drops_out():
+    silent = {30: lambda rows: rows.assign(gauge=rows.gauge.where(rows.site != "B"))}
+    *before, (alarm,) = story(sensors, range(20, 31), silent)
+    assert not any(before)
+    assert alarm.text.startswith("gauge is missing in all 24 rows where site = B")
+
+
+def test_rows_that_a_stuck_column_made_alike_are_no_second_alarm():
+    def narrow(number):
+        return sensors(number).drop(columns="gauge")
+
+    cut = {30: lambda rows: rows.assign(at=rows["at"].dt.floor("D"))}
+    ((alarm,),) = story(narrow, [30], cut)
+    assert alarm.columns == ["at"] and alarm.kind in ("stuck", "precision")

@@ -5,7 +5,12 @@ import math
 from avf_pipeline.monitor.coincidence import basket_column, is_coincidence
 from avf_pipeline.monitor.diagnosis import swaps, with_time_shifts
 from avf_pipeline.monitor.incident import Incident, Today, incident_of, share_in
-from avf_pipeline.monitor.precedence import LOSSES, SEVERITY, in_order_of_precedence
+from avf_pipeline.monitor.precedence import (
+    LOSSES,
+    SEVERITY,
+    in_order_of_precedence,
+    makes_rows_alike,
+)
 from avf_pipeline.monitor.series import Signal
 
 OF_THE_MIX = {
@@ -83,7 +88,7 @@ def _explains(cause: Incident, other: Incident) -> bool:
     if first.start != second.start:
         # A fault that has lasted may reach a new segment, or a new column, on a later day.
         return first.fault and both_tested and alike and share_in(other, cause) >= WITHIN
-    if second.measure in EXPLAINS.get(first.measure, ()):
+    if second.measure in EXPLAINS.get(first.measure, ()) or makes_rows_alike(first, second):
         return True
     if set(other.columns) & set(cause.columns):
         other_rows = both_tested and share_in(other, cause) < 1 - WITHIN

@@ -102,15 +102,19 @@ def _judge(
     still_changing = not rule.fault and episode[-1]
     routine = worst[~episode | still_changing].max(initial=0)
     thresholds = np.full(len(judged), rule.margin * window.strictness * routine)
+    least_score = caution * max(
+        rule.score, SEGMENT_SCORES[family.is_routine] * bool(family.members[0].segment)
+    )
+    floors = np.full(len(judged), least_score)
     if family.unit == "share" and sign > 0:
         # A share cannot pass 100%, so going from little to all must be enough.
         reach = 0.95 * (FULL - fit.expected[-1]) / fit.deviation[-1]
         capped = (fit.expected[-1] < FULL / 3) & (reach > 1.1 * routine)
         thresholds[capped] = np.minimum(thresholds, reach)[capped]
-    least_score = max(
-        rule.score, SEGMENT_SCORES[family.is_routine] * bool(family.members[0].segment)
-    )
-    thresholds = np.maximum(thresholds, least_score * caution)
+        if rule.all_is_enough:
+            beyond_chance = FULL - fit.expected[-1] >= 1.5 * least_score * family.noise[-1]
+            floors = np.where(capped & beyond_chance, np.minimum(floors, reach), floors)
+    thresholds = np.maximum(thresholds, floors)
     # One earlier incident must not excuse the next. But a long episode was a normal of its own,
     # and going back to it is a repair.
     if (not rule.fault and episode.sum() > SHORT_EPISODE) or (

@@ -27,7 +27,9 @@ def swaps(signals: list[Signal], profiles: Profiles) -> list[Signal]:
         for other in before.keys() & now.keys() - {name} if name in before else ():
             apart = _distance(now[name], before[name]) + _distance(now[other], before[other])
             crossed = _distance(now[name], before[other]) + _distance(now[other], before[name])
-            if crossed < SWAPPED * apart and (other in strongest or apart > 1):
+            # An emptied column looks like any other that happened to be empty the day before.
+            is_plain = apart > 1 and now[name].shapes and now[other].shapes
+            if crossed < SWAPPED * apart and (other in strongest or is_plain):
                 columns = [each for each in now if each in (name, other)]
                 swap = replace(signal, measure="swap", column=columns[0], fault=True, sign=1)
                 swap.details = {"columns": columns, "shown": signal}

@@ -4,6 +4,7 @@ import numpy as np
 
 from avf_pipeline.monitor.incident import Incident, Today, share_in
 from avf_pipeline.monitor.profile.cells import Cells
+from avf_pipeline.monitor.series import Signal
 
 SEVERITY = """
     stale stale_values duplicates absent swap rejected missing placeholder time_shift outside zero
@@ -16,6 +17,8 @@ LOSSES = ("vanished", "missing_hours", "entity_gone", "volume")
 LOSS_WEIGHTS = {"vanished": 1.2, "volume": 0.3}
 """Of the rows that each kind of loss accounts for. The bare count says least."""
 FEW_ENTITIES = 3
+FLAT = ("missing", "placeholder", "zero", "commonest")
+LOADED_TWICE = 0.45
 
 
 def in_order_of_precedence(incidents: list[Incident], today: Today) -> list[Incident]:
@@ -30,11 +33,21 @@ def in_order_of_precedence(incidents: list[Incident], today: Today) -> list[Inci
     return sorted(incidents, key=key)
 
 
+def makes_rows_alike(cause: Signal, other: Signal) -> bool:
+    """Where a column is all one value, some rows that it told apart are now the same."""
+    is_flat = cause.measure in FLAT and not cause.member.segment and cause.today > 0.99
+    is_some = other.measure == "duplicates" and other.today < LOADED_TWICE
+    return is_flat and is_some and cause.start == other.start
+
+
 def _rank(incident: Incident, others: list[Incident], today: Today) -> float:
     signal, rank = incident.signal, SEVERITY.index(incident.signal.measure)
     if signal.measure in LOSSES:
         lost = _lost_rows(incident, today) * LOSS_WEIGHTS.get(signal.measure, 1)
         return SEVERITY.index("vanished") + 1 / (2 + max(lost, 0))
+    flat = {other.signal.column for other in others if makes_rows_alike(other.signal, signal)}
+    if flat and flat >= {s.signal.column for s in others if s.signal.measure == "repeated_ids"}:
+        return SEVERITY.index("unit")
     wider = (other for other in others if other.has_test and other.columns == incident.columns)
     if signal.details.get("count", np.inf) <= FEW_ENTITIES and all(
         other.excess <= FEW_ENTITIES for other in wider

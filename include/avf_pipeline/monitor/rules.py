@@ -23,7 +23,7 @@ RULES = {
     "new_values": Rule(6, 0.4, fault=False),
     "fresh_values": Rule(6, 0.4, fault=False),
     "missing_hours": Rule(5, 0.2, margin=1.4),
-    "missing": Rule(4, 0.04, 0.45, gross_step=0.6, routine_steps=(0.2, 0.9)),
+    "missing": Rule(4, 0.04, 0.45, gross_step=0.6, routine_steps=(0.2, 0.9), all_is_enough=True),
     "placeholder": Rule(3.4, 0.06, 0.6, gross_step=0.2, routine_steps=(0.12, 0.9)),
     "zero": Rule(5, 0.08, 0.6, gross_step=1.2, routine_steps=(0.08, 0.9)),
     "negative": Rule(4, 0.05, 0.5, gross_step=0.8, routine_steps=(0.1, 1.2)),

@@ -29,6 +29,8 @@ class Rule:
     """Today must score this many times what the family's second worst past episode did."""
     clearance: float = 0.0
     """The least distance beyond the past days' range."""
+    all_is_enough: bool = False
+    """All of a fair number of rows alarm, however much a small share swings."""
     signs: tuple[int, ...] = (1,)
     fault: bool = True
     """A fault stays open until it ends. Anything else is a change, and alarms once."""
