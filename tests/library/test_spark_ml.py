@@ -208,3 +208,12 @@ def test_feedback_and_numbers_in_text_are_the_same_as_in_process(spark, tmp_path
     assert "bins" in model.scorer.columns["digits"]
     assert added(model.transform(frame)) == expected(scorer, table)
     assert any("feedback" in (row["avf_reason"] or "") for row in expected(scorer, table))
+
+
+def test_many_partitions_merge_as_a_tree_into_the_same_model(spark, monkeypatch):
+    monkeypatch.setattr("avf.spark.parcels.FAN_IN", 2)
+    frame = spark.range(0, 500, 1, 5).selectExpr("sqrt(id) AS root", "string(id * id % 7) AS kind")
+    frame = frame.where("root < 10 OR root > 15")
+    table = frame.toArrow()
+    scorer = AVF(method="avf", upperQuantile=0.99).fit(frame).scorer
+    assert expected(scorer, table) == expected(avf.fit(table, **SMALL), table)

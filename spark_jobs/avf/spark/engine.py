@@ -5,9 +5,8 @@ import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pyspark import RDD
 from pyspark.sql import SparkSession
 
 from avf.errors import AvfError, DataError, SettingError
@@ -15,6 +14,10 @@ from avf.spark.java import require_java
 from avf.spark.resident import Share, held_instead_of
 from avf.spark.worker import lighten_next_task
 from avf.table.engine import Item, Result, fold_stream
+
+if TYPE_CHECKING:
+    # A Spark Connect client has none.
+    from pyspark import RDD
 
 FAN_IN = 32
 ITEMS_PER_TASK = 8
@@ -67,7 +70,7 @@ class Spark:
         tasks = min(len(items), cores * -(-len(items) // (cores * ITEMS_PER_TASK)))
         task = partial(_folded, work, merge)
         if self.keeps_items and tasks <= cores:
-            return _merged(merge, iter(self._on_shares(task, items, tasks, title).items()))
+            return merge_in_order(merge, iter(self._on_shares(task, items, tasks, title).items()))
         return fold_partitions(self._run(task, items, tasks, title), merge)
 
     def _on_shares(self, task: Callable, items: Sequence, count: int, title: str) -> dict[int, Any]:
@@ -83,22 +86,22 @@ class Spark:
                 results |= chosen.map(lambda s: (s.number, run_task(task, s.items))).collect()
         return results
 
-    def _run(self, task: Callable, items: Sequence[Item], tasks: int, title: str) -> RDD:
+    def _run(self, task: Callable, items: Sequence[Item], tasks: int, title: str) -> "RDD":
         self.context.setJobDescription(title)
         slices = self.context.parallelize(items, tasks)
         return slices.mapPartitions(lambda mine: [run_task(task, mine)])
 
 
-def fold_partitions(results: RDD, merge: Callable[[list[Result]], Result]) -> Result:
+def fold_partitions(results: "RDD", merge: Callable[[list[Result]], Result]) -> Result:
     """Merge one result per partition, in order and as a tree, so the driver gets only a few."""
     fan_in = FAN_IN
     while (count := results.getNumPartitions()) > fan_in:
         results = (
             results.mapPartitionsWithIndex(lambda index, one: [(index, found) for found in one])
             .partitionBy(-(-count // fan_in), lambda index: index // fan_in)
-            .mapPartitions(lambda pairs: [run_task(partial(_merged, merge), pairs)])
+            .mapPartitions(lambda pairs: [run_task(partial(merge_in_order, merge), pairs)])
         )
-    return _merged(merge, enumerate(results.collect()))
+    return merge_in_order(merge, enumerate(results.collect()))
 
 
 def _each(work: Callable[[Item], Result], items: Iterator[Item]) -> list[Result]:
@@ -111,7 +114,7 @@ def _folded(
     return fold_stream(map(work, items), merge)
 
 
-def _merged(merge: Callable[[list[Result]], Result], numbered: Iterator) -> Result:
+def merge_in_order(merge: Callable[[list[Result]], Result], numbered: Iterator) -> Result:
     in_order = sorted(numbered, key=lambda pair: pair[0])
     return fold_stream((_unless_fault(result) for _, result in in_order), merge)
 

@@ -78,7 +78,8 @@ class AVFModel(ml.Model, ThresholdParams, MLReadable, MLWritable):
     def with_feedback(self, rows: Any, is_outlier: Iterable[Any] | str) -> "AVFModel":
         """As `Scorer.with_feedback`. For a DataFrame, `is_outlier` may name a boolean column."""
         if isinstance(rows, DataFrame):
-            names = [*self.scorer.model.columns, *[is_outlier] * isinstance(is_outlier, str)]
+            names = [*self.scorer.model.columns]
+            names += [is_outlier] if isinstance(is_outlier, str) else []
             check_columns(rows.columns, names)
             rows = rows.select(
                 *(for_arrow(rows.schema[name]).alias(name) for name in names)
