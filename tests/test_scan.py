@@ -96,10 +96,3 @@ def test_generated_data_follows_its_seed(tmp_path):
 def test_the_shapes_of_the_timing_sets(shape, columns):
     avf(f"generate --out big.parquet --shape {shape} --rows 100 --outliers 0")
     assert pq.read_table("big.parquet").shape == (100, columns)
-
-
-def test_a_huge_cell_is_not_published_over_and_over(tmp_path):
-    cells = ["red", "green"] * 100 + ["x" * 1_000_000]
-    (tmp_path / "rows.csv").write_text("colour,n\n" + "".join(f"{c},1\n" for c in cells))
-    assert avf("scan rows.csv --out out").exit_code == 0
-    assert (tmp_path / "out" / "summary.json").stat().st_size < 200_000

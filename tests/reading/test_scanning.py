@@ -102,6 +102,11 @@ def test_a_boolean_column_of_nothing_but_markers_is_missing(scan):
     assert set(day.column("avf_score")) == {"160"}
 
 
+def test_a_huge_cell_does_not_swell_the_summary(scan):
+    day = scan(lines("note,n", ["x" * 2_000_000 + ",1", *["a,1"] * 200]))
+    assert max((day.out / n).stat().st_size for n in ("summary.json", "report.html")) < 1_000_000
+
+
 def test_a_stray_word_is_a_finding(scan):
     day = scan(lines("amount,kind", [f"{n}.5,a" for n in range(500)] + ["N/A,a", ",a", "oops,a"]))
     [stray] = [row for row in day.rows("findings") if row["kind"] == "stray"]
