@@ -1,7 +1,7 @@
 """A CSV file for each alarm and pattern, with all of its rows as they came."""
 
 import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +24,7 @@ from avf_pipeline.monitor.selection import Selection
 from avf_pipeline.outcome import InputFile
 
 DOWNLOAD = "avf_download"
+BATCH_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,10 @@ def write_downloads(
         paths = [stack.enter_context(storage.writing(uri)) for uri in uris.values()]
         for path in paths:
             path.write_bytes(codecs.BOM_UTF8)
-        for table in read_parts(parts):
+        for table in _batched(read_parts(parts)):
             for number in pc.unique(table[DOWNLOAD]).to_pylist():
-                mine = table.filter(pc.field(DOWNLOAD) == number).drop_columns(DOWNLOAD)
+                mine = table.filter(pc.field(DOWNLOAD) == number).combine_chunks()
+                mine = mine.drop_columns(DOWNLOAD)
                 with paths[number].open("ab") as file:
                     append_csv(
                         file, _with_sources(mine, inputs), file.tell() == len(codecs.BOM_UTF8)
@@ -80,6 +82,19 @@ def _write_part(job: _Job, chunk: Chunk) -> list[str]:
 
 def _joined(parts: list[list[str]]) -> list[str]:
     return list(chain.from_iterable(parts))
+
+
+def _batched(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Parts are mostly tiny, and each write to a CSV file has a fixed cost for each column."""
+    batch, size = [], 0
+    for table in tables:
+        batch.append(table)
+        size += table.nbytes
+        if size >= BATCH_BYTES:
+            yield pa.concat_tables(batch)
+            batch, size = [], 0
+    if batch:
+        yield pa.concat_tables(batch)
 
 
 def _with_sources(table: pa.Table, inputs: Sequence[InputFile]) -> pa.Table:
