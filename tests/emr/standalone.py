@@ -27,6 +27,7 @@ class Standalone:
             "spark.scheduler.minRegisteredResourcesRatio": "1",
             "spark.scheduler.maxRegisteredResourcesWaitingTime": "600s",
             "spark.cores.max": "2",
+            "spark.executor.cores": "1",
             "spark.eventLog.enabled": "true",
             "spark.eventLog.compress": "false",
             "spark.eventLog.rolling.enabled": "false",
