@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from avf.results import Alarm, Analysis, Cause, Pattern, Usual
-from avf.table.values import counted
+from avf.table.values import counted, truncated
 from avf_pipeline.outcome import Outcome
 
 STATUS_LABELS = {
@@ -26,7 +26,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 def plain(text: str, limit: int = 300) -> str:
     """One line of at most `limit` characters, with whatever a screen would obey spelled out."""
     line = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text[: limit + 1])
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return truncated(line, limit)
 
 
 def abridged(name: str) -> str:

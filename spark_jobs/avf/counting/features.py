@@ -15,7 +15,7 @@ from avf.serial import stored
 from avf.table.bins import Bins
 from avf.table.chunks import Chunk
 from avf.table.codes import Coded
-from avf.table.values import as_numbers, counted, range_text, without_markers
+from avf.table.values import as_numbers, counted, range_text, truncated, without_markers
 
 LONGEST_LABEL = 200
 """Labels are published, and a cell may hold megabytes."""
@@ -118,9 +118,7 @@ class Feature:
         value = self.values[code].as_py()
         if self.kind == "time":
             return self.masked(f"{int(value):02}:00 to {int(value):02}:59")
-        return self.masked(
-            value if len(value) <= LONGEST_LABEL else value[: LONGEST_LABEL - 1] + "…"
-        )
+        return self.masked(truncated(value, LONGEST_LABEL))
 
     def masked(self, text: str) -> str:
         return MASK if self.sensitive else text

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from avf.counting.features import Encoded, Feature
 from avf.options import STRAY_PREFIX
 from avf.results import MASK, Cause
-from avf.table.values import as_text, counted, range_text, share_text
+from avf.table.values import as_text, counted, range_text, share_text, truncated
 
 LONGEST_VALUE = 60
 SEPARATOR = " | "
@@ -30,7 +30,7 @@ class Blame:
 
 
 def shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 1] + "…"
+    return truncated(text, LONGEST_VALUE)
 
 
 def statement(feature: Feature, value: str | None, code: int) -> str:
@@ -40,14 +40,6 @@ def statement(feature: Feature, value: str | None, code: int) -> str:
     if feature.kind == "time" and code < feature.missing:
         return f"{feature.name} at {feature.label(code)}"
     return f"{feature.name} = {feature.masked(shortened(value))}"
-
-
-def level_statement(feature: Feature, code: int) -> str:
-    """As in "dest = LEX" or "fare in 10 to 20"."""
-    label = shortened(feature.label(code))
-    if code >= feature.missing:
-        return f"{feature.name} {label}"
-    return f"{feature.name} {'in' if feature.bins or feature.kind == 'time' else '='} {label}"
 
 
 def value_reason(feature: Feature, value: str | None, code: int) -> str:

@@ -117,6 +117,10 @@ def counted(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def truncated(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def _composed(text: pa.Array) -> pa.Array:
     """In Unicode's NFC. Arrow 25's `utf8_normalize` decomposes, whatever form it is given."""
     is_other = pc.invert(pc.string_is_ascii(text))

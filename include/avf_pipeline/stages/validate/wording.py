@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from avf.results import MASK
+from avf.table.values import truncated
 
 LONGEST_SETTING = 60
 NAMING_COLUMNS = ("column", "column_A", "column_B")
@@ -67,7 +68,7 @@ def shortened(value: Any) -> str:
     if isinstance(value, list):
         value = ", ".join(map(shortened, value[:LONGEST_SETTING]))
     text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= LONGEST_SETTING else text[: LONGEST_SETTING - 1] + "…"
+    return truncated(text, LONGEST_SETTING)
 
 
 def _range(settings: dict[str, Any], said: dict[str, str]) -> str:
